@@ -1,0 +1,73 @@
+"""Run benchmarks and print their figures.
+
+A benchmark is a function ``bench_*`` in a module of this folder. It yields `Figure`s, and its
+docstring, which states the method, goes with them into ``docs/figures.md``.
+"""
+
+import argparse
+import importlib
+import inspect
+import pkgutil
+import re
+import sys
+import time
+from pathlib import Path
+
+from .common import ROOT
+
+PAGE = ROOT / "docs" / "figures.md"
+
+
+def find(selection):
+    """Yield (name, function) for each `module` or `module.benchmark` selected, by default all."""
+    modules = [info.name for info in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    for wanted in selection or [name for name in modules if not name.startswith("_")]:
+        module, _, only = wanted.partition(".")
+        for name, function in vars(importlib.import_module(f"benchmarks.{module}")).items():
+            short = name.removeprefix("bench_")
+            if name.startswith("bench_") and only in ("", short):
+                yield f"{module}.{short}", function
+
+
+def row(figure):
+    bounds = (("≥", figure.at_least), ("≤", figure.at_most))
+    target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
+    digits = ".2f" if figure.unit == "dB" else ",.0f" if abs(figure.value) >= 100 else ".3g"
+    value = f"{figure.value:{digits}} {figure.unit}".strip()
+    return f"| {figure.name} | {value} | {target}{'' if figure.met else ' **missed**'} |"
+
+
+def write_section(name, method, rows):
+    """Put one benchmark's section into the page, which is kept in order of name."""
+    head, *sections = re.split(r"(?m)^(?=## )", PAGE.read_text(encoding="utf-8"))
+    table = "\n".join(["| Figure | Value | Target |", "|---|---|---|", *rows])
+    sections = [section for section in sections if not section.startswith(f"## {name}\n")]
+    sections.append(f"## {name}\n\n{method}\n\n{table}")
+    parts = [part.strip() for part in (head, *sorted(sections))]
+    PAGE.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help="module or module.benchmark; by default all")
+    parser.add_argument("--write", action="store_true", help="update docs/figures.md")
+    parser.add_argument("--list", action="store_true", help="only name the benchmarks")
+    arguments = parser.parse_args()
+    all_met = True
+    for name, function in find(arguments.names):
+        print(name, flush=True)
+        if arguments.list:
+            continue
+        start, rows = time.perf_counter(), []
+        for figure in function():
+            rows.append(row(figure))
+            all_met &= figure.met
+            print(rows[-1], flush=True)
+        print(f"({time.perf_counter() - start:.0f} s)\n", flush=True)
+        if arguments.write:
+            write_section(name, inspect.getdoc(function), rows)
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

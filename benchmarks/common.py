@@ -1,0 +1,68 @@
+"""What the benchmarks share: data, scoring, timing and the record of one figure."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("NAPARI_PRIORS_DATA", ROOT.parent / "shared" / "data"))
+PICTURES = ROOT / "docs" / "pictures"
+
+
+@dataclass
+class Figure:
+    """One measured value, with the bound that it has to meet, if any."""
+
+    name: str
+    value: float
+    unit: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self):
+        return (self.at_least is None or self.value >= self.at_least) and (
+            self.at_most is None or self.value <= self.at_most
+        )
+
+
+def read_set(folder, pattern="*.png"):
+    """The images of a data folder by name, in sorted order, as float64."""
+    paths = sorted((DATA / folder).glob(pattern))
+    if not paths:
+        raise SystemExit(f"No images in {DATA / folder}. Set NAPARI_PRIORS_DATA to the data folder.")
+    return {path.stem: iio.imread(path).astype(np.float64) for path in paths}
+
+
+def read_pairs(folder):
+    """(noisy, clean) by name, from files named NAME_noisy and NAME_clean."""
+    clean = read_set(folder, "*_clean.png")
+    return {
+        name.removesuffix("_noisy"): (image, clean[name.removesuffix("_noisy") + "_clean"])
+        for name, image in read_set(folder, "*_noisy.png").items()
+    }
+
+
+def add_noise(image, sigma, index):
+    return image + np.random.default_rng(index).normal(0, sigma, image.shape)
+
+
+def psnr(result, clean, peak=255.0):
+    error = np.mean((np.asarray(result, np.float64) - clean) ** 2)
+    return 10 * np.log10(peak**2 / max(error, peak**2 * 1e-10))
+
+
+def best_time(function, repeats=5, warm=True):
+    """The shortest wall time of several calls, in seconds."""
+    if warm:
+        function()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)

@@ -1,0 +1,1 @@
+"""The public functions: check, lay out, call a family, restore the layout."""

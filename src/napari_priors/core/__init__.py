@@ -1,0 +1,1 @@
+"""Array layout, tiles, the thread pool and progress."""

@@ -1,0 +1,31 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+# Full fastmath would also assume away NaN and infinity.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a serial kernel that releases the GIL, cached on disk where that is possible.
+
+    The cache watches only the kernel's own file: clear ``__pycache__`` after editing a helper
+    that lives in another.
+    """
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call, and inline it into them."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)

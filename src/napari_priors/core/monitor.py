@@ -1,0 +1,113 @@
+"""Progress, live previews and cancelling: all that a solver knows of its caller."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Preview: TypeAlias = Callable[[], Any]
+
+
+class Cancelled(Exception):
+    """Raised inside a job whose monitor was cancelled."""
+
+
+class Monitor:
+    """Follows a job and can end it. Its methods may be called from any thread.
+
+    Parameters
+    ----------
+    on_progress : callable, optional
+        Receives the fraction done, from 0 to 1.
+    on_preview : callable, optional
+        Receives a snapshot of the work so far, which it may keep.
+    preview_interval : float
+        The least time between two previews, in seconds.
+
+    Examples
+    --------
+    >>> seen = []
+    >>> Monitor(on_progress=seen.append).part(0.5, 1.0).report(0.5)
+    >>> seen
+    [0.75]
+    """
+
+    def __init__(
+        self,
+        on_progress: Callable[[float], Any] | None = None,
+        on_preview: Callable[[Any], Any] | None = None,
+        preview_interval: float = 0.1,
+    ) -> None:
+        self._on_progress = on_progress
+        self._on_preview = on_preview
+        self._preview_interval = preview_interval
+        self._last_preview = -math.inf
+        self._cancelled = threading.Event()
+        self._stopping = threading.Event()
+
+    def cancel(self) -> None:
+        """End the job at its next report, with no result."""
+        self._cancelled.set()
+
+    def stop(self) -> None:
+        """Ask an open-ended job, such as learning, to finish and return what it has."""
+        self._stopping.set()
+
+    @property
+    def stopping(self) -> bool:
+        """Whether `stop` was called."""
+        return self._stopping.is_set()
+
+    def check(self) -> None:
+        """Raise `Cancelled` if the job was cancelled."""
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def report(self, fraction: float, preview: Preview | None = None) -> None:
+        """Say how much is done. `preview` is called only when due, and must return a copy."""
+        self.check()
+        if self._on_progress:
+            self._on_progress(fraction)
+        due = time.monotonic() - self._last_preview >= self._preview_interval
+        if preview and self._on_preview and due:
+            self._on_preview(preview())
+            self._last_preview = time.monotonic()
+
+    def part(
+        self, start: float, end: float, convert: Callable[[Any], Any] = lambda preview: preview
+    ) -> "Monitor":
+        """A monitor for the stage from `start` to `end`, whose previews pass through `convert`."""
+        return _Part(self, start, end, convert)
+
+    def quiet(self) -> "Monitor":
+        """A monitor that only cancels and stops, for stages that run side by side."""
+        silent = Monitor()
+        silent._cancelled, silent._stopping = self._cancelled, self._stopping
+        return silent
+
+
+class _Part(Monitor):
+    def __init__(
+        self, whole: Monitor, start: float, end: float, convert: Callable[[Any], Any]
+    ) -> None:
+        self._cancelled, self._stopping = whole._cancelled, whole._stopping
+        self._whole, self._start, self._end, self._convert = whole, start, end, convert
+
+    def report(self, fraction: float, preview: Preview | None = None) -> None:
+        converted = (lambda: self._convert(preview())) if preview else None
+        self._whole.report(self._start + fraction * (self._end - self._start), converted)
+
+
+def as_monitor(monitor: Monitor | bool | None) -> Monitor:
+    """The Monitor for a `monitor` argument, where True asks for a progress bar."""
+    if isinstance(monitor, Monitor):
+        return monitor
+    if monitor is None or monitor is False:
+        return Monitor()
+    if monitor is not True:
+        raise TypeError(f"monitor must be a Monitor, True or None, not {monitor!r}.")
+    from tqdm.auto import tqdm
+
+    bar = tqdm(total=100, bar_format="{l_bar}{bar}| {elapsed}<{remaining}")
+    return Monitor(on_progress=lambda fraction: bar.update(round(100 * fraction) - bar.n))

@@ -1,0 +1,1 @@
+"""Noise estimation and the denoisers."""

@@ -1,0 +1,1 @@
+"""Grade, sampling, learning and restoration under Gibbs models."""

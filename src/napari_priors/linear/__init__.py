@@ -1,0 +1,1 @@
+"""Filters, pyramids, histograms and their fits and distances."""

@@ -1,0 +1,1 @@
+"""Potentials, Gibbs and noise models, the force kernel and model files."""

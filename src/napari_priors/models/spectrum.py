@@ -1,0 +1,35 @@
+"""Noise spectra: tables of relative power over the frequencies from 0 to 1/2 on each axis.
+
+Row i and column j of an n x n table hold the power at (i, j) / (2 (n - 1)) cycles per pixel, and
+at its mirror images. The logarithm is interpolated linearly between them.
+"""
+
+import numpy as np
+
+from ..core.types import Array
+
+WHITE = np.ones((2, 2))
+WHITE.flags.writeable = False
+
+
+def _interpolation(frequency: Array, n_nodes: int) -> Array:
+    position = np.abs(np.ravel(frequency))[:, None] * 2 * (n_nodes - 1)
+    return np.maximum(1 - np.abs(position - np.arange(n_nodes)), 0)
+
+
+def power_at(spectrum: Array, fy: Array, fx: Array) -> Array:
+    """The power on the grid of 1-D frequencies `fy` by `fx`, in cycles per pixel."""
+    rows = _interpolation(fy, spectrum.shape[0]) @ np.log(spectrum)
+    return np.exp(np.einsum("yj,xj->yx", rows, _interpolation(fx, spectrum.shape[1])))
+
+
+def autocovariance(spectrum: Array, size: int = 64) -> Array:
+    """The covariance at each lag, periodic over `size` pixels, with lag 0 first."""
+    power = power_at(spectrum, np.fft.fftfreq(size), np.fft.rfftfreq(size))
+    return np.fft.irfft2(power, (size, size))
+
+
+def normalised(spectrum: Array) -> tuple[Array, float]:
+    """The same spectrum scaled to unit variance, and the variance that it had."""
+    variance = float(autocovariance(spectrum)[0, 0])
+    return spectrum / variance, variance

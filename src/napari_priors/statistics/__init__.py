@@ -1,0 +1,1 @@
+"""The statistics of images that the two sources measure."""
