@@ -1,0 +1,155 @@
+"""Gibbs models: sums of potentials of filter responses (Zhu & Mumford, eqs. 3 and 13)."""
+
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
+
+from ..linear.blocks import MAX_LEVEL
+from ..linear.filters import Filter, as_filter
+from .base import FloatArray, Model, Record
+from .potentials import AnyPotential
+
+MAX_TERMS = 64
+MAX_STEPS = 1_000_000
+
+Border: TypeAlias = Literal["mirror", "periodic"]
+
+
+def _read_filter(value: Any) -> Filter:
+    if isinstance(value, dict) and set(value) != {"name", "kernel"}:
+        raise ValueError('must be a name, or have exactly the fields "name" and "kernel"')
+    try:
+        return Filter(**value) if isinstance(value, dict) else as_filter(value)
+    except TypeError as error:  # pydantic reports only a ValueError with its place
+        raise ValueError(str(error)) from None
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("must be (low, high) with low below high")
+    return pair
+
+
+_FilterField: TypeAlias = Annotated[
+    Filter,
+    PlainValidator(_read_filter),
+    PlainSerializer(lambda value: {"name": value.name, "kernel": value.kernel.tolist()}),
+]
+_Range: TypeAlias = Annotated[tuple[float, float], AfterValidator(_rising)]
+_Level: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
+_Error: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+
+
+class Term(Record):
+    """One potential, summed over one filter's responses on one level of the 2 x 2 pyramid.
+
+    Examples
+    --------
+    >>> Term(filter="LG(2)", level=1, potential={"form": "zhu-mumford", "a": -6}).label
+    'LG(2), level 1'
+    """
+
+    filter: _FilterField
+    level: int = Field(default=0, ge=0, le=MAX_LEVEL)
+    potential: AnyPotential
+
+    @property
+    def label(self) -> str:
+        """The filter's name, with the level if it is not 0."""
+        return f"{self.filter.name}, level {self.level}" if self.level else self.filter.name
+
+
+class Schedule(Record):
+    """`n_iter` Euler steps of size `step`, which shrinks over the last fraction, `settle`."""
+
+    n_iter: int = Field(ge=1, le=MAX_STEPS)
+    step: float = Field(gt=0, le=1e3)
+    settle: float = Field(default=0.0, ge=0, le=1)
+
+
+class Target(Record):
+    """A term's observed histogram, and its distance (half L1) from a fresh chain's."""
+
+    centres: FloatArray
+    frequencies: FloatArray
+    error: _Error | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.centres.ndim != 1 or self.frequencies.shape != self.centres.shape:
+            raise ValueError("centres and frequencies must be flat lists of one length")
+        if not 2 <= self.centres.size <= 4097 or (self.centres[1:] <= self.centres[:-1]).any():
+            raise ValueError("centres must be from 2 to 4097 rising numbers")
+        if self.frequencies.min() < 0 or abs(self.frequencies.sum() - 1) > 0.01:
+            raise ValueError("frequencies must be at least 0, and sum to 1")
+        return self
+
+
+class Learning(Record):
+    """What a learned model was made to reproduce, and how well it does.
+
+    Attributes
+    ----------
+    targets : one Target for each term, in the terms' order.
+    intensities : the frequency of each of the 32 levels in the examples.
+    n_sweeps : the sweeps of learning so far.
+    pooled : whether the levels share one scale-invariant target.
+    adjusts : whether sampling has to keep adjusting the potentials to meet the targets.
+    """
+
+    targets: tuple[Target, ...] = Field(max_length=MAX_TERMS)
+    intensities: tuple[_Error, ...] | None = Field(default=None, min_length=32, max_length=32)
+    n_sweeps: int = Field(default=0, ge=0)
+    pooled: bool = False
+    adjusts: bool = False
+
+    @property
+    def fresh_error(self) -> float | None:
+        """The worst term's error for a fresh chain on the frozen model, if it was measured."""
+        return max((t.error for t in self.targets if t.error is not None), default=None)
+
+
+class GibbsModel(Model):
+    """A distribution ``exp(-U(image)) / Z``, whose energy U is a sum of terms (eq. 13).
+
+    Attributes
+    ----------
+    terms : tuple of Term
+    value_range : (low, high) or None
+        The intensities that the 32 levels divided in the images it was learned from.
+    clamp : (low, high) or None
+        The levels within which Grade keeps an image, and restoration keeps clutter.
+    border : "mirror" or "periodic"
+        How images continue past their edges, unless a caller says otherwise.
+    schedule : Schedule or None
+        Grade's steps. Without one, Grade chooses a stable step.
+    learning : Learning or None
+
+    Examples
+    --------
+    >>> terms = [Term(filter=f, potential={"form": "quadratic", "a": 1}) for f in ("dx", "dy")]
+    >>> GibbsModel(terms=terms).n_levels
+    1
+    """
+
+    kind: Literal["gibbs"] = "gibbs"
+    terms: tuple[Term, ...] = Field(min_length=1, max_length=MAX_TERMS)
+    value_range: _Range | None = None
+    clamp: Annotated[tuple[_Level, _Level], AfterValidator(_rising)] | None = None
+    border: Border = "mirror"
+    schedule: Schedule | None = None
+    learning: Learning | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.learning and len(self.learning.targets) != len(self.terms):
+            raise ValueError("learning.targets must have one entry for each term")
+        return self
+
+    @property
+    def n_levels(self) -> int:
+        """How many levels of the pyramid the terms reach."""
+        return 1 + max(term.level for term in self.terms)
+
+    def __repr__(self) -> str:
+        return f"<GibbsModel {self.name!r}: {'; '.join(term.label for term in self.terms)}>"
