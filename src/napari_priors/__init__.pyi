@@ -7,6 +7,7 @@ from .api.models import save_model as save_model
 from .api.noise import estimate_noise as estimate_noise
 from .api.pyramid import steerable_pyramid as steerable_pyramid
 from .api.restore import restore as restore
+from .api.samples import sample_image as sample_image
 from .api.statistics import conditional_histogram as conditional_histogram
 from .api.statistics import fit_generalized_gaussian as fit_generalized_gaussian
 from .api.statistics import information_criterion as information_criterion
@@ -24,3 +25,5 @@ from .models.gibbs import Term as Term
 from .models.noise import NoiseModel as NoiseModel
 from .models.trained import TrainedDenoiser as TrainedDenoiser
 from .ui.console import submit as submit
+from .ui.masks import layer_mask as layer_mask
+from .ui.store import model_store as model_store

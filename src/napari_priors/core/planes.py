@@ -31,7 +31,9 @@ def as_array(image: ImageLike, name: str = "image") -> Any:
     try:
         array = image if is_lazy(image) else np.asarray(image)
     except ValueError:
-        raise ValueError(f"{name} must be a rectangular array; its rows differ in length.") from None
+        raise ValueError(
+            f"{name} must be a rectangular array; its rows differ in length."
+        ) from None
     if array.dtype.kind == "c":
         raise TypeError(f"{name} is complex; pass its real part or its magnitude, abs({name}).")
     if array.dtype.kind not in "biuf":

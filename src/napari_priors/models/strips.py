@@ -1,0 +1,203 @@
+"""One bank of filters over strips of one image: correlate, influence, adjoint.
+
+A strip is extended at its borders and treated as one flat signal, so that narrow images fill the
+vectors as well as wide ones. It is worked through in chunks whose responses stay in the L1 cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.jit import helper, kernel
+from ..core.simd import LANES, padded_length
+from ..core.types import Array, Shape
+from ..linear.taps import mix_taps
+from .influence import apply_influence
+
+_CHUNK_FLOATS = 4608
+
+
+class Geometry(NamedTuple):
+    """Where a kernel of some size reaches in an image of some shape."""
+
+    row_map: Array  # the image row that each extended row repeats
+    column_map: Array
+    top: int
+    left: int
+    stride: int  # between rows of a flat strip
+
+
+class Taps(NamedTuple):
+    """A bank's kernels as `mix_taps` takes them, and the layout of its buffer of responses."""
+
+    offsets: Array
+    weights: Array
+    adjoint_offsets: Array
+    adjoint_weights: Array
+    chunk: int
+    margin: int  # responses kept from the chunk before
+
+
+def geometry(shape: Shape, kernel_shape: Shape, periodic: bool) -> Geometry:
+    """Lay out a kernel whose centre is at ``(size - 1) // 2`` on each axis."""
+    rows, columns = (
+        np.pad(np.arange(length), ((size - 1) // 2, size // 2), "wrap" if periodic else "symmetric")
+        for length, size in zip(shape, kernel_shape, strict=True)
+    )
+    top, left = ((size - 1) // 2 for size in kernel_shape)
+    return Geometry(rows, columns, top, left, -(-len(columns) // 8) * 8)
+
+
+def taps(kernels: Array, stride: int, chunk_floats: int = _CHUNK_FLOATS) -> Taps:
+    """Arrange (filter, row, column) kernels for strips of `stride`, leaving out unused taps."""
+    n_filters, _, width = kernels.shape
+    chunk = min(max(chunk_floats // n_filters // (4 * LANES), 1) * 4 * LANES, 1024)
+    margin = padded_length(width - 1)
+    used = kernels != 0
+    dy, dx = np.nonzero(used.any(axis=0))
+    k, back = np.nonzero(used.any(axis=1))
+    return Taps(
+        dy * stride + dx,
+        np.ascontiguousarray(kernels[:, dy, dx].T, np.float32),
+        k * (margin + chunk) - back,
+        np.ascontiguousarray(kernels[k, :, back], np.float32),
+        chunk,
+        margin,
+    )
+
+
+@kernel
+def new_strip(n_rows: int, layout: Geometry, fill: float) -> Array:
+    """A flat strip, with room for the vector that runs past its last row."""
+    return np.full(n_rows * layout.stride + len(layout.column_map) + 2 * LANES, fill, np.float32)
+
+
+@kernel
+def extend(image: Array, layout: Geometry, first: int, n_rows: int, strip: Array) -> None:
+    """Copy `n_rows` of the extended image, from row `first`, to a flat strip."""
+    width, left, columns = image.shape[1], layout.left, layout.column_map
+    for y in range(n_rows):
+        source = image[layout.row_map[first + y]]
+        row = strip[y * layout.stride :]
+        middle = row[left:]
+        for x in range(width):
+            middle[x] = source[x]
+        for x in range(left):
+            row[x] = source[columns[x]]
+        for x in range(left + width, len(columns)):
+            row[x] = source[columns[x]]
+
+
+@kernel
+def fold_row(row: Array, layout: Geometry, target: Array) -> None:
+    """Add one extended row to an image row: the adjoint of extending it."""
+    width, left, columns = len(target), layout.left, layout.column_map
+    middle = row[left:]
+    for x in range(width):
+        target[x] += middle[x]
+    for x in range(left):
+        target[columns[x]] += row[x]
+    for x in range(left + width, len(columns)):
+        target[columns[x]] += row[x]
+
+
+@kernel
+def inside_mask(n_rows: int, width: int, layout: Geometry) -> Array:
+    """A flat strip of 1 at the responses that belong to the image, and 0 between its rows."""
+    inside = new_strip(n_rows, layout, 0.0)
+    for y in range(n_rows):
+        inside[y * layout.stride : y * layout.stride + width] = 1
+    return inside
+
+
+@kernel
+def read_precision(variance: Array, first: int, n_rows: int, stride: int, strip: Array) -> None:
+    """Write 1 / variance of some rows to a flat strip. An empty `variance` leaves it as it is."""
+    for y in range(n_rows if variance.size else 0):
+        source, row = variance[first + y], strip[y * stride :]
+        for x in range(len(source)):
+            row[x] = np.float32(1) / source[x]
+
+
+@helper
+def correlate_chunk(strip: Array, position: int, length: int, bank: Taps, buffer: Array) -> None:
+    """Fill the buffer with each filter's responses to one chunk of a strip."""
+    pitch = bank.margin + bank.chunk
+    mix_taps(strip, position, bank.offsets, bank.weights, buffer, bank.margin, pitch, length, False)
+
+
+@helper
+def spread_chunk(
+    buffer: Array, bank: Taps, strip: Array, position: int, stride: int, length: int
+) -> None:
+    """Add the adjoint of `correlate_chunk` to a strip, and keep what the next chunk needs."""
+    offsets, weights = bank.adjoint_offsets, bank.adjoint_weights
+    mix_taps(buffer, bank.margin, offsets, weights, strip, position, stride, length, True)
+    for first in range(0, len(buffer), bank.margin + bank.chunk):
+        kept, latest = buffer[first:], buffer[first + length :]
+        for x in range(bank.margin):
+            kept[x] = latest[x]
+
+
+@kernel
+def add_strip_forces(
+    image: Array,
+    variance: Array,
+    layout: Geometry,
+    bank: Taps,
+    kinds: Array,
+    parameters: Array,
+    edges: Array,
+    out: Array,
+    spill: Array,
+) -> None:
+    """Add to `out` the force from the responses between each pair of row `edges`.
+
+    What falls on other strips' rows goes to `spill`, so that threads never share a row.
+    """
+    width, stride, top = image.shape[1], layout.stride, layout.top
+    reach = len(layout.row_map) - image.shape[0]
+    longest = 0
+    for s in range(len(edges) - 1):
+        longest = max(longest, edges[s + 1] - edges[s])
+    strip = new_strip(longest + reach, layout, 0.0)
+    sums = new_strip(longest + reach, layout, 0.0)
+    precision = new_strip(longest, layout, 1.0)
+    inside = inside_mask(longest, width, layout)
+    pitch = bank.margin + bank.chunk
+    buffer = np.empty(len(kinds) * pitch, np.float32)
+    for s in range(len(edges) - 1):
+        first, n_rows = edges[s], edges[s + 1] - edges[s]
+        extend(image, layout, first, n_rows + reach, strip)
+        read_precision(variance, first, n_rows, stride, precision)
+        sums[:] = 0
+        buffer[:] = 0
+        end = n_rows * stride
+        if n_rows < longest:
+            inside[end : end + min(width, LANES)] = 0
+        for position in range(0, end, bank.chunk):
+            length = min(bank.chunk, -((position - end) // LANES) * LANES)
+            correlate_chunk(strip, position, length, bank, buffer)
+            for k in range(len(kinds)):
+                start = k * pitch + bank.margin
+                p = parameters[k]
+                apply_influence(kinds[k], p, buffer, start, length, inside, precision, position)
+            spread_chunk(buffer, bank, sums, position, stride, length)
+        if n_rows < longest:
+            inside[end : end + min(width, LANES)] = 1
+        for y in range(n_rows + reach):
+            if top <= y < top + n_rows:
+                target = out[first + y - top]
+            else:
+                target = spill[s, y if y < top else y - n_rows]
+            fold_row(sums[y * stride :], layout, target)
+
+
+@kernel
+def add_spill(spill: Array, layout: Geometry, edges: Array, out: Array) -> None:
+    """Add each strip's spilled rows to the image rows that they stand for."""
+    for s in range(spill.shape[0]):
+        for y in range(spill.shape[1]):
+            target = out[layout.row_map[y + (edges[s] if y < layout.top else edges[s + 1])]]
+            for x in range(len(target)):
+                target[x] += spill[s, y, x]
