@@ -1,0 +1,118 @@
+"""The sample images: a few shipped files, and seeded scenes and damage made from them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+from scipy import ndimage
+
+from ..core import checks
+from ..core.types import Array, Shape
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# The wheel carries the folder inside the package; a checkout keeps it at its root.
+_FOLDERS = (_PACKAGE / "sample_data", _PACKAGE.parents[1] / "sample_data")
+_FILES = ("camera", "astronaut", "cell", "clock", "brick", "grass", "gravel", "fur")
+_CAMERA_GAIN, _CAMERA_OFFSET, _READ_NOISE = 12.0, 400.0, 15.0
+
+
+def _read(name: str) -> Array:
+    return iio.imread(next(folder for folder in _FOLDERS if folder.is_dir()) / f"{name}.png")
+
+
+def _with_noise(image: Array, sigma: float) -> Array:
+    return (image + np.random.default_rng(0).normal(0, sigma, image.shape)).astype(np.float32)
+
+
+def _curves(shape: Shape, count: int, length: int, bend: float, seed: int) -> Array:
+    """Smooth random curves, one pixel wide, as a mask."""
+    rng = np.random.default_rng(seed)
+    turns = ndimage.gaussian_filter1d(rng.normal(0, bend, (count, length)), 8)
+    steps = np.exp(1j * (rng.uniform(0, 2 * np.pi, (count, 1)) + turns.cumsum(1))).cumsum(1)
+    rows = rng.integers(0, shape[0], (count, 1)) + steps.real.round().astype(int)
+    columns = rng.integers(0, shape[1], (count, 1)) + steps.imag.round().astype(int)
+    inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
+    mask = np.zeros(shape, bool)
+    mask[rows[inside], columns[inside]] = True
+    return mask
+
+
+def _photons(time: int) -> Array:
+    """Expected photons from still filaments, a nucleus and vesicles that drift with time."""
+    rng = np.random.default_rng(1)
+    shape = (256, 256)
+    vesicles = np.zeros(shape)
+    places = rng.uniform(12, 244, (2, 60)) + time * rng.uniform(-1, 1, (2, 60))
+    vesicles[tuple(places.round().astype(int))] = rng.uniform(300, 900, 60)
+    rows, columns = np.indices(shape)
+    inside = np.hypot((rows - 140) / 42, (columns - 110) / 56) < 1
+    nucleus = inside * (16 + 45 * ndimage.gaussian_filter(rng.normal(size=shape), 3))
+    filaments = 50 * _curves(shape, 36, 220, 0.05, 2) * ~inside
+    return 3 + ndimage.gaussian_filter(vesicles + nucleus.clip(0) + filaments, 1.3)
+
+
+def _fluorescence(time: int = 0) -> Array:
+    rng = np.random.default_rng(100 + time)
+    counts = rng.normal(_CAMERA_GAIN * rng.poisson(_photons(time)) + _CAMERA_OFFSET, _READ_NOISE)
+    return counts.round().astype(np.uint16)
+
+
+def _weave() -> Array:
+    rows, columns = np.indices((256, 256)) * (np.pi / 16)
+    over = np.sin(rows) * np.sin(columns)
+    threads = np.where(over > 0, abs(np.sin(rows)), abs(np.sin(columns))) * abs(over) ** 0.2
+    return _with_noise(40 + 170 * threads, 5).clip(0, 255).astype(np.uint8)
+
+
+def _scratches() -> Array:
+    return ndimage.binary_dilation(_curves((512, 512), 14, 260, 0.04, 3), iterations=2)
+
+
+def _branches() -> Array:
+    limbs = ndimage.binary_dilation(_curves((512, 512), 16, 300, 0.03, 4))
+    return limbs | _curves((512, 512), 70, 90, 0.05, 5)
+
+
+def _camera() -> Array:
+    return _read("camera").astype(np.float32)
+
+
+SAMPLES: dict[str, Callable[[], Array]] = {
+    **{name: partial(_read, name) for name in _FILES},
+    "weave": _weave,
+    "noisy-camera": lambda: _with_noise(_camera(), 25),
+    "noisy-astronaut": lambda: _with_noise(_read("astronaut"), 25),
+    "striped-camera": lambda: _camera() + _with_noise(np.zeros((512, 1)), 16),
+    "blurred-camera": lambda: _with_noise(ndimage.gaussian_filter(_camera(), 1.6), 2.55),
+    "scratched-camera": lambda: np.where(_scratches(), np.float32(255), _camera()),
+    "scratches": _scratches,
+    "cluttered-camera": lambda: np.where(_branches(), 0.3 * _camera(), _camera()),
+    "fluorescence": _fluorescence,
+    "clean-fluorescence": lambda: (
+        (_CAMERA_GAIN * _photons(0) + _CAMERA_OFFSET).round().astype(np.uint16)
+    ),
+    "time-lapse": lambda: np.stack([_fluorescence(time) for time in range(8)]),
+}
+
+
+def sample_image(name: str) -> Array:
+    """Return one of the images listed under File > Open Sample, the same on every call.
+
+    Parameters
+    ----------
+    name : str
+        Photographs (uint8): "camera", "astronaut" (colour), "clock" (real motion blur) and the
+        micrograph "cell" (real banding). Textures (uint8): "brick", "grass", "gravel", "weave"
+        and "fur" (colour). Damaged photographs (float32): "noisy-camera" and "noisy-astronaut"
+        (sigma 25), "striped-camera", "blurred-camera" (1.6 px), "cluttered-camera", and
+        "scratched-camera" with its mask "scratches". Simulated microscopy (uint16):
+        "fluorescence", its truth "clean-fluorescence", and "time-lapse".
+
+    Examples
+    --------
+    >>> sample_image("time-lapse").shape
+    (8, 256, 256)
+    """
+    return SAMPLES[checks.choice("name", name, SAMPLES)]()

@@ -1,0 +1,70 @@
+"""What the Layers menus do: jobs that need no settings."""
+
+from typing import Any
+
+from napari import Viewer
+from napari.utils.notifications import show_error
+
+from .calls import Call
+from .choosers import named_channel_axis
+from .jobs import Job
+from .progress import start_in_status_bar
+from .views import View, unwrapped
+
+PLUGIN = "napari-priors"
+
+
+def open_panel(viewer: Any, name: str) -> Any:
+    """Bring up the panel of this name, and return it."""
+    dock, panel = unwrapped(viewer).window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
+    dock.show()
+    dock.raise_()
+    return panel
+
+
+def run_on_selection(viewer: Any, function: str, suffix: str, **keywords: Any) -> None:
+    """Start a public function on each selected layer, with progress in the status bar."""
+    viewer = unwrapped(viewer)
+    for layer in list(viewer.layers.selection) or [None]:
+        try:
+            view = View(viewer, layer, channel_axis=named_channel_axis(viewer, layer))
+        except TypeError as error:
+            show_error(str(error))
+        else:
+            start_in_status_bar(Job(viewer, Call(function, view, **keywords), suffix))
+
+
+def denoise(viewer: Viewer) -> None:
+    run_on_selection(viewer, "denoise", "denoised")
+
+
+def gsm_denoise(viewer: Viewer) -> None:
+    run_on_selection(viewer, "denoise", "denoised", method="gsm")
+
+
+def restore_map(viewer: Viewer) -> None:
+    run_on_selection(viewer, "restore", "restored", estimate="map")
+
+
+def remove_row_stripes(viewer: Viewer) -> None:
+    run_on_selection(viewer, "restore", "destriped", clutter="row-stripes")
+
+
+def remove_column_stripes(viewer: Viewer) -> None:
+    run_on_selection(viewer, "restore", "destriped", clutter="column-stripes")
+
+
+def grade(viewer: Viewer) -> None:
+    open_panel(viewer, "Grade").run()
+
+
+def measure_statistics(viewer: Viewer) -> None:
+    open_panel(viewer, "Statistics").run()
+
+
+def learn_prior(viewer: Viewer) -> None:
+    open_panel(viewer, "Learn").run()
+
+
+def synthesize_texture(viewer: Viewer) -> None:
+    open_panel(viewer, "Texture").run()

@@ -1,0 +1,127 @@
+"""A call of a public function, which a job can run and the user can copy."""
+
+import inspect
+import secrets
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any, Protocol
+
+import numpy as np
+
+import napari_priors
+
+from ..core.monitor import Monitor
+from .store import is_model, model_store
+from .views import View
+
+_LONGEST_LITERAL = 1024
+
+
+class Source(Protocol):
+    """An argument that stands for data: a `View`, a `Mask`, or anything with these members."""
+
+    @property
+    def data(self) -> Any:
+        """The value to pass. It is read in the job's thread."""
+
+    @property
+    def code(self) -> str:
+        """The console's expression for `data`."""
+
+    @property
+    def layers(self) -> tuple[Any, ...]:
+        """The layers whose removal cancels the job."""
+
+
+def _is_source(value: Any) -> bool:
+    # Asked of the class, since asking the instance would read the data.
+    return hasattr(type(value), "code") and hasattr(type(value), "data")
+
+
+def _resolved(value: Any) -> Any:
+    if isinstance(value, list) and any(map(_is_source, value)):
+        return [_resolved(item) for item in value]
+    return value.data if _is_source(value) else value
+
+
+def _code(value: Any, name: str) -> str:
+    """Python for a value. What has no short form is called `name`, for the user to supply."""
+    if _is_source(value):
+        return value.code
+    if is_model(value):
+        return "npr.model_store[{!r}, {}]".format(*model_store.pin(value))
+    if isinstance(value, np.ndarray | np.generic) and value.size <= _LONGEST_LITERAL:
+        return _code(value.tolist(), name)
+    if isinstance(value, PurePath):
+        return repr(str(value))
+    if isinstance(value, list | tuple):
+        items = ", ".join(_code(item, f"{name}[{i}]") for i, item in enumerate(value))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if isinstance(value, float) and not np.isfinite(value):
+        return f"float('{value}')"
+    return repr(value) if value is None or isinstance(value, str | int | float) else name
+
+
+class Call:
+    """``function(*args, **keywords)``, where an argument may be a `Source` or a list of them.
+
+    `function` may be the name of a public function, which is then imported in the job's thread
+    and not the window's. Where the function takes them, the call adds the layout keywords of its
+    first `View`, the job's monitor, and a seed, so that `code` makes the same result again.
+    """
+
+    def __init__(self, function: str | Callable[..., Any], /, *args: Any, **keywords: Any) -> None:
+        self._function, self.args, self._given = function, args, keywords
+        self.name = function if isinstance(function, str) else getattr(function, "__name__", "call")
+        self._seed = secrets.randbelow(1_000_000)
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        named = isinstance(self._function, str)
+        return getattr(napari_priors, self.name) if named else self._function  # type: ignore[return-value]
+
+    def sources(self) -> Iterator[Source]:
+        for value in (*self.args, *self._given.values()):
+            yield from filter(_is_source, value if isinstance(value, list) else [value])
+
+    @property
+    def view(self) -> View | None:
+        """The first image among the arguments, which results line up with."""
+        return next((source for source in self.sources() if isinstance(source, View)), None)
+
+    @cached_property
+    def _parameters(self) -> Any:
+        return inspect.signature(self.function).parameters
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        offered = {**(self.view.layout if self.view else {}), "rng": self._seed}
+        added = {
+            name: value
+            for name, value in offered.items()
+            if name in self._parameters and self._given.get(name) is None
+        }
+        return self._given | added
+
+    def update(self, **keywords: Any) -> None:
+        """Record what only the run could tell, such as the number of steps taken."""
+        self._given.update(keywords)
+
+    def run(self, monitor: Monitor) -> Any:
+        keywords = {name: _resolved(value) for name, value in self.keywords.items()}
+        if "monitor" in self._parameters:
+            keywords["monitor"] = monitor
+        return self.function(*map(_resolved, self.args), **keywords)
+
+    @property
+    def code(self) -> str:
+        """The call as typed in napari's console, after ``import napari_priors as npr``."""
+        names = [*self._parameters, *["argument"] * len(self.args)]
+        arguments = [_code(value, name) for value, name in zip(self.args, names, strict=False)]
+        for name, value in self.keywords.items():
+            default = self._parameters[name].default if name in self._parameters else ...
+            if name != "monitor" and not (value is None and default is None):
+                arguments.append(f"{name}={_code(value, name)}")
+        prefix = "npr." if self.name in napari_priors.__all__ else ""
+        return f"{prefix}{self.name}({', '.join(arguments)})"

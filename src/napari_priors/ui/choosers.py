@@ -1,0 +1,154 @@
+"""Choices that follow the session: layers, axes and models."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from napari.layers import Image, Labels, Shapes
+from qtpy.QtCore import QObject, Signal
+
+from .fields import Choice, Form
+from .store import model_store
+from .views import METADATA_KEY, View, displayed_axes
+
+REGIONS = (Labels, Shapes)
+
+
+class LayerChoice(Choice):
+    """A layer of the given kinds. `blank` labels an option for none; `follow` tracks selection."""
+
+    def __init__(
+        self, viewer: Any, kinds: Any = Image, *, blank: str | None = None, follow: bool = False
+    ) -> None:
+        super().__init__()
+        self._layers, self._kinds, self._blank = viewer.layers, kinds, blank
+        events = self._layers.events
+        for event in (events.inserted, events.removed, events.renamed):
+            event.connect(self._refresh)
+        self._refresh()
+        if follow:
+            self._layers.selection.events.active.connect(self._follow)
+            if isinstance(self._layers.selection.active, kinds):
+                self.value = self._layers.selection.active
+
+    def _refresh(self) -> None:
+        layers = {item.name: item for item in self._layers[::-1] if isinstance(item, self._kinds)}
+        # The space keeps the label apart from a layer of that name.
+        self.set_options(({f"{self._blank} ": None} if self._blank else {}) | layers)
+
+    def _follow(self) -> None:
+        # napari selects each new layer, but the next run is seldom meant for the last result.
+        layer = self._layers.selection.active
+        if self._index(layer) >= 0 and layer is not None and METADATA_KEY not in layer.metadata:
+            self.value = layer
+
+
+class AxisChoice(Choice):
+    """None, or one of a layer's axes that are not in view."""
+
+    def __init__(self) -> None:
+        super().__init__({"none": None})
+
+    def offer(self, viewer: Any, layer: Image | None, but: int | None = None) -> bool:
+        """List the axes of this layer, and return whether there are any."""
+        options: dict[str, int | None] = {"none": None}
+        if layer is not None:
+            for axis in sorted(set(range(layer.ndim)) - {*displayed_axes(viewer, layer), but}):
+                label = layer.axis_labels[axis]
+                name = f"axis {axis}" if label.lstrip("-").isdigit() else f"{label}, axis {axis}"
+                options[f"{name} ({layer.level_shapes[0][axis]} long)"] = axis
+        self.set_options(options)
+        return len(options) > 1
+
+
+class ImageInput(QObject):
+    """The rows that say what to work on: the layer, and for a stack its channels and extent.
+
+    `whole` is the default extent, or None where the panel always takes the slice in view.
+    """
+
+    changed = Signal()
+
+    def __init__(
+        self,
+        viewer: Any,
+        form: Form,
+        label: str = "Image",
+        *,
+        blank: str | None = None,
+        whole: bool | None = True,
+    ) -> None:
+        super().__init__(form)
+        self._viewer, self._form, self._offers_extent = viewer, form, whole is not None
+        self.layer = form.add(
+            label, LayerChoice(viewer, blank=blank, follow=not blank), "The layer to work on."
+        )
+        self.whole = form.add(
+            "Apply to",
+            Choice({"the whole layer": True, "this slice": False}),
+            "Every plane of the layer, or only the one in view.",
+        )
+        self.whole.value = bool(whole)
+        self.channel_axis = form.add(
+            "Channel axis",
+            AxisChoice(),
+            "The axis that holds different stains or detectors, each treated on its own.",
+        )
+        self._described: Any = None
+        self.layer.changed.connect(self._refresh)
+        viewer.dims.events.order.connect(self._refresh)
+        self.whole.changed.connect(self.changed)
+        self.channel_axis.changed.connect(self.changed)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        layer = self.layer.value
+        if layer is not None and layer.ndim > self._viewer.dims.ndim:
+            return  # just added: the viewer gains its axes next, and this runs again
+        stack = self.channel_axis.offer(self._viewer, layer)
+        if id(layer) != self._described:
+            self._described = id(layer)
+            self.channel_axis.value = named_channel_axis(self._viewer, layer) if stack else None
+        self._form.show_row(self.whole, stack and self._offers_extent)
+        self._form.show_row(self.channel_axis, stack and not layer.rgb)
+        self.changed.emit()
+
+    def view(self, whole: bool | None = None, **options: Any) -> View:
+        """What is chosen, as a job's argument. `whole` overrides the user's choice."""
+        layer = self.layer.value
+        channel_axis = None if layer is None or layer.rgb else self.channel_axis.value
+        whole = self.whole.value if whole is None else whole
+        return View(self._viewer, layer, whole=whole, channel_axis=channel_axis, **options)
+
+
+def named_channel_axis(viewer: Any, layer: Any) -> int | None:
+    """The axis out of view that a layer's labels call the channel, if any."""
+    if isinstance(layer, Image) and not layer.rgb:
+        for axis, label in enumerate(layer.axis_labels):
+            named = label.lower() in ("c", "ch", "channel", "channels")
+            if named and axis not in displayed_axes(viewer, layer):
+                return axis
+    return None
+
+
+class ModelChoice(Choice):
+    """A built-in option, whose value is its name, or a stored model of the given kinds.
+
+    `builtin` is a list of preset names, or a mapping such as ``{"automatic": None}``.
+    """
+
+    def __init__(
+        self, builtin: Mapping[str, Any] | Iterable[str] = (), kinds: Iterable[str] = ("gibbs",)
+    ) -> None:
+        super().__init__()
+        self._builtin = builtin if isinstance(builtin, Mapping) else {n: n for n in builtin}
+        self._kinds = tuple(kinds)
+        model_store.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        stored = {
+            f"{name} (yours)" if name in self._builtin else name: model
+            for name, model in model_store.items()
+            if model.kind in self._kinds
+        }
+        self.set_options({**self._builtin, **stored})

@@ -1,0 +1,97 @@
+"""Running a public function from napari's console, as a panel would."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+import napari
+from napari.layers import Image, Layer
+
+from .actions import open_panel
+from .calls import Call
+from .choosers import REGIONS
+from .jobs import Job
+from .masks import Mask
+from .progress import start_in_status_bar
+from .store import is_model, model_store
+from .views import View, unwrapped
+
+_SUFFIXES = {
+    "denoise": "denoised",
+    "restore": "restored",
+    "grade": "graded",
+    "sample_prior": "sample",
+    "synthesize_texture": "texture",
+    "estimate_noise": "noise",
+    "learn_prior": "prior",
+    "train_denoiser": "denoiser",
+}
+
+
+def submit(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future:
+    """Run a function in the background of the current viewer, and show its result there.
+
+    An image becomes a layer, a model goes to the Priors panel and ``npr.model_store``, and a
+    statistic to its plot. Progress and a Cancel button appear in the status bar.
+
+    Parameters
+    ----------
+    function : callable
+        A public function, such as `denoise`.
+    *args, **keywords
+        Its arguments. Image layers serve as images, and Labels or Shapes layers as masks.
+
+    Returns
+    -------
+    concurrent.futures.Future
+        Gives the function's own result. Waiting on it cannot deadlock the console, and its
+        ``cancel()`` ends the job.
+
+    Examples
+    --------
+    >>> import napari_priors as npr
+    >>> future = npr.submit(npr.denoise, viewer.layers[0], method="gsm")  # doctest: +SKIP
+    """
+    if not callable(function):
+        raise TypeError(f"function must be a function such as npr.denoise, not {function!r}.")
+    viewer = napari.current_viewer()
+    if viewer is None:
+        raise ValueError("submit needs an open napari viewer; without one, call the function.")
+    values = [*args, *keywords.values()]
+    layers = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    first = next((layer for layer in map(unwrapped, layers) if isinstance(layer, Image)), None)
+    channel_axis = keywords.get("channel_axis")
+
+    def argument(value: Any) -> Any:
+        value = unwrapped(value)
+        if isinstance(value, list):
+            return [argument(item) for item in value]
+        if isinstance(value, REGIONS) and first is not None:
+            return Mask(value, argument(first))
+        if not isinstance(value, Layer):
+            return value
+        view = View(viewer, value)
+        if channel_axis is not None:
+            view.layout.pop("axes", None)
+            view.layout["channel_axis"] = channel_axis
+        return view
+
+    call = Call(function, *map(argument, args), **{k: argument(v) for k, v in keywords.items()})
+    suffix = _SUFFIXES.get(call.name, call.name.replace("_", " "))
+    job = Job(viewer, call, suffix, on_result=_show_result, on_preview=_show_image)
+    return start_in_status_bar(job, can_stop=call.name in ("learn_prior", "train_denoiser")).future
+
+
+def _show_image(job: Job, value: Any) -> bool:
+    image = getattr(value, "image", value)
+    if is_image := hasattr(image, "dtype") and image.ndim >= 2:
+        job.show(image)
+    return is_image
+
+
+def _show_result(job: Job, result: Any) -> None:
+    if is_model(result):
+        name = model_store.add(job.name, result)
+        open_panel(job.viewer, "Priors").show_model(name)
+    elif not _show_image(job, result) and result is not None:
+        open_panel(job.viewer, "Statistics").show_statistic(job, result)

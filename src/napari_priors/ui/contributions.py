@@ -1,0 +1,47 @@
+"""The manifest's samples and its reader of model files."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import napari
+
+import napari_priors
+
+from .store import model_store
+
+LayerData = list[tuple[Any, ...]]
+
+
+def open_sample(name: str) -> LayerData:
+    """A sample image as layers."""
+    image = napari_priors.sample_image(name)
+    # Noise overshoots a photograph's range, which would otherwise set its contrast.
+    limits = {"contrast_limits": (0, 255)} if image.dtype.kind == "f" else {}
+    layers: LayerData = [(image, {"name": name, **limits}, "image")]
+    if name == "scratched-camera":
+        mask = napari_priors.sample_image("scratches").astype("uint8")
+        layers.append((mask, {"name": "scratches", "visible": False}, "labels"))
+    return layers
+
+
+def __getattr__(name: str) -> Callable[[], LayerData]:
+    """The manifest passes no arguments, so each sample is a function ``sample_NAME``."""
+    if not name.startswith("sample_"):
+        raise AttributeError(name)
+    return partial(open_sample, name.removeprefix("sample_").replace("_", "-"))
+
+
+def model_reader(path: str | list[str]) -> Callable[[Any], LayerData]:
+    """Open .prior files in the Priors panel, adding no layer."""
+
+    def read(paths: str | list[str]) -> LayerData:
+        from .actions import open_panel
+
+        for each in paths if isinstance(paths, list) else [paths]:
+            name = model_store.load(each)
+            if viewer := napari.current_viewer():
+                open_panel(viewer, "Priors").show_model(name)
+        return [(None,)]
+
+    return read

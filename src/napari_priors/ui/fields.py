@@ -1,0 +1,164 @@
+"""Inputs that magicgui lacks. Like its widgets, each has a `value` and a `changed` signal."""
+
+import html
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from qtpy.QtCore import QSignalBlocker, Qt, Signal
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QSizePolicy,
+    QWidget,
+)
+
+
+def set_tooltip(widget: QWidget, text: str) -> None:
+    """A tooltip that wraps, and shows its text as typed."""
+    widget.setToolTip(f"<p>{html.escape(text)}</p>")
+
+
+def row(*fields: Any) -> QWidget:
+    """Several widgets side by side."""
+    widget = QWidget()
+    layout = QHBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for field in fields:
+        layout.addWidget(getattr(field, "native", field))
+    return widget
+
+
+class Text(QLabel):
+    """Wrapping text that is never taken for markup, and takes no room while empty."""
+
+    def __init__(self, text: str = "", *, wrap: bool = True) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setWordWrap(wrap)
+        if wrap:
+            self.setMinimumWidth(1)  # a long path or name must not widen the dock
+        self.value = text
+
+    @property
+    def value(self) -> str:
+        return self.text()
+
+    @value.setter
+    def value(self, text: str) -> None:
+        self.setText(text)
+        # Showing a widget that has no parent yet would open it as a window.
+        if self.parent() is not None or not text:
+            self.setVisible(bool(text))
+
+
+class Choice(QComboBox):
+    """One of several values, given as labels or as a mapping from label to value."""
+
+    changed = Signal()
+
+    def __init__(self, options: Mapping[str, Any] | Iterable[str] = ()) -> None:
+        super().__init__()
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+        self._values: list[Any] = []
+        self.set_options(options)
+        self.currentIndexChanged.connect(self.changed)
+
+    def set_options(self, options: Mapping[str, Any] | Iterable[str]) -> None:
+        """Replace the options, keeping the chosen one if it is still among them."""
+        pairs = options if isinstance(options, Mapping) else {label: label for label in options}
+        before, label = self.value, self.currentText()
+        with QSignalBlocker(self):
+            self.clear()
+            self._values = list(pairs.values())
+            self.addItems(list(pairs))
+            kept = self._index(before) if label else -1
+            self.setCurrentIndex(max(kept if kept >= 0 else self.findText(label), 0))
+        if not _same(self.value, before):
+            self.changed.emit()
+
+    def _index(self, value: Any) -> int:
+        return next((i for i, option in enumerate(self._values) if _same(option, value)), -1)
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        if self._index(value) < 0:
+            raise ValueError(f"{value!r} is not among the options.")
+        self.setCurrentIndex(self._index(value))
+
+
+def _same(a: Any, b: Any) -> bool:
+    plain = isinstance(a, str | int | float | tuple) and isinstance(b, str | int | float | tuple)
+    return a is b or (plain and a == b)
+
+
+class Number(QLineEdit):
+    """A number of any size, such as an intensity, that may be left blank for None."""
+
+    changed = Signal()
+
+    def __init__(self, blank: str = "automatic", kind: Callable[[str], Any] = float) -> None:
+        super().__init__()
+        self.setPlaceholderText(blank)
+        self._kind = kind
+        self.editingFinished.connect(self.changed)
+
+    @property
+    def value(self) -> Any:
+        text = self.text().strip()
+        if not text:
+            return None
+        try:
+            if math.isfinite(number := self._kind(text)):
+                return number
+        except (ValueError, OverflowError):
+            pass
+        wanted = "a whole number" if self._kind is int else "a number such as 12.5"
+        raise ValueError(f"{self.accessibleName() or 'This'} must be {wanted}, not {text!r}.")
+
+    @value.setter
+    def value(self, number: float | None) -> None:
+        self.setText("" if number is None else str(number))
+        self.changed.emit()
+
+
+class Form(QWidget):
+    """Labelled rows of inputs: those above, magicgui's, or any Qt widget."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows = QFormLayout(self)
+        self._rows.setContentsMargins(0, 0, 0, 0)
+        self._rows.setVerticalSpacing(4)
+        self._rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+
+    def add(self, label: str, field: Any, tooltip: str) -> Any:
+        """Add a row, and return its field. With no label, the field takes the whole width."""
+        widget = getattr(field, "native", field)
+        widget.setAccessibleName(label)
+        widget.setSizePolicy(QSizePolicy.Policy.Expanding, widget.sizePolicy().verticalPolicy())
+        set_tooltip(widget, tooltip)
+        if label:
+            self._rows.addRow(label, widget)
+            set_tooltip(self._rows.labelForField(widget), tooltip)
+        else:
+            self._rows.addRow(widget)
+        return field
+
+    def show_row(self, field: Any, visible: bool) -> None:
+        """Show or hide a field with its label."""
+        widget = getattr(field, "native", field)
+        for part in filter(None, (widget, self._rows.labelForField(widget))):
+            part.setVisible(bool(visible))
+
+    def is_empty(self) -> bool:
+        return self._rows.rowCount() == 0

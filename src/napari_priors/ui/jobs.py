@@ -1,0 +1,208 @@
+"""The one job runner: a call in its own thread, whose news reaches the window's."""
+
+import atexit
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from qtpy.QtCore import QObject, Qt, Signal
+
+from ..core.monitor import Cancelled, Monitor
+from .calls import Call
+from .results import ResultLayers
+from .store import is_model, model_store
+from .views import unwrapped
+
+Handler = Callable[["Job", Any], Any]
+running: set["Job"] = set()
+
+
+def error_sentence(error: BaseException) -> str:
+    """What to tell the user about an error."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this; try one slice or a smaller image."
+    text = " ".join(str(error).split())
+    if isinstance(error, ValueError | TypeError | OSError):
+        return text
+    logging.getLogger("napari_priors").error("Unexpected error", exc_info=error)
+    return f"Unexpected {type(error).__name__}: {text}"
+
+
+def show_default(job: "Job", result: Any) -> None:
+    """An image becomes a layer, and a model goes to the store."""
+    if is_model(result):
+        model_store.add(job.name, result)
+    elif hasattr(result, "shape"):
+        job.show(result)
+
+
+class JobFuture(Future):
+    """A Future whose `cancel` also ends a job that has started."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        super().__init__()
+        self._monitor = monitor
+
+    def cancel(self) -> bool:
+        self._monitor.cancel()
+        return super().cancel()
+
+
+class Job(QObject):
+    """Runs a call in the background. Handlers and signals run in the window's thread.
+
+    Removing an input layer or a live result, or closing the viewer, cancels the job. A job that
+    is cancelled or fails leaves no layer behind.
+
+    Attributes
+    ----------
+    future : gives the function's own result, and resolves in the job's thread.
+    steered : set it when the user changes a running job, so that its results say so.
+    """
+
+    progressed = Signal(float)
+    failed = Signal(str)
+    ended = Signal()
+    _news = Signal()
+
+    def __init__(
+        self,
+        viewer: Any,
+        call: Call,
+        suffix: str = "result",
+        *,
+        on_result: Handler = show_default,
+        on_preview: Handler | None = None,
+    ) -> None:
+        super().__init__()
+        self.viewer, self.call, self.suffix = unwrapped(viewer), call, suffix
+        self.steered = self._worked = False
+        self.monitor = Monitor(self._post_progress, self._post_preview if on_preview else None)
+        self.future = JobFuture(self.monitor)
+        self._on_result, self._on_preview = on_result, on_preview
+        self._results = ResultLayers(self.viewer)
+        self._fraction, self._previews = 0.0, list[Any]()
+        self._posted = threading.Event()
+        # Not a pool: Qt's has one thread a core, so a third job would wait unseen.
+        self._thread = threading.Thread(target=self._work, name="napari-priors job", daemon=True)
+
+    @property
+    def name(self) -> str:
+        """The name of the main result: that of its source, then the suffix."""
+        return self._named(self.suffix)
+
+    @property
+    def code(self) -> str:
+        """The Python that makes the result again."""
+        note = "  # steered by hand while it ran, so this gives another result"
+        return self.call.code + note * self.steered
+
+    def _named(self, suffix: str) -> str:
+        return f"{self.call.view.layer.name} {suffix}" if self.call.view else suffix
+
+    def start(self) -> "Job":
+        running.add(self)
+        self._news.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self.viewer.layers.events.removed.connect(self._layer_removed)
+        self.viewer.window._qt_window.destroyed.connect(self.cancel)
+        self._thread.start()
+        return self
+
+    def cancel(self) -> None:
+        """End the job, with no result."""
+        self.future.cancel()
+
+    def stop(self) -> None:
+        """Ask an open-ended job to finish with what it has."""
+        self.monitor.stop()
+
+    def show(
+        self,
+        image: Any,
+        suffix: str | None = None,
+        *,
+        same_units: bool = True,
+        code: str | None = None,
+        **settings: Any,
+    ) -> Any:
+        """Show an image as a layer that lines up with the source; a suffix used again updates it.
+
+        `same_units` takes the source's contrast and colours. `code` replaces the job's own, for
+        an image derived from the result. `settings` go to ``viewer.add_image``.
+        """
+        suffix = suffix or self.suffix
+        view = self.call.view
+        settings = {"name": self._named(suffix), **settings}
+        if view and same_units:
+            settings = view.appearance() | settings
+        return self._results.show(suffix, image, view, code or self.code, settings)
+
+    def _work(self) -> None:
+        try:
+            result = self.call.run(self.monitor)
+            if self.future.set_running_or_notify_cancel():
+                self.future.set_result(result)
+        except Cancelled:
+            self.future.cancel()
+        except BaseException as error:
+            if self.future.set_running_or_notify_cancel():
+                self.future.set_exception(error)
+        self._worked = True
+        self._news.emit()
+
+    def _post_progress(self, fraction: float) -> None:
+        self._fraction = fraction
+        # One message at a time, so that a fast job cannot flood the window.
+        if not self._posted.is_set():
+            self._posted.set()
+            self._news.emit()
+
+    def _post_preview(self, preview: Any) -> None:
+        self._previews = [preview]
+        self._post_progress(self._fraction)
+
+    def _deliver(self) -> None:
+        self._posted.clear()
+        if self not in running:
+            return
+        finished, succeeded = self._worked, False
+        if finished:
+            running.discard(self)
+        previews, self._previews = self._previews, []
+        try:
+            self.monitor.check()
+            if finished:
+                self._on_result(self, self.future.result())
+                succeeded = True
+            else:
+                self.progressed.emit(self._fraction)
+                if previews and self._on_preview:
+                    self._on_preview(self, previews[0])
+        except Cancelled:
+            pass
+        except Exception as error:
+            self.cancel()
+            self.failed.emit(error_sentence(error))
+        if finished:
+            self._end(succeeded)
+
+    def _end(self, succeeded: bool) -> None:
+        self.viewer.layers.events.removed.disconnect(self._layer_removed)
+        if not succeeded:
+            self._results.remove()
+        self.ended.emit()
+        self.deleteLater()
+
+    def _layer_removed(self, event: Any) -> None:
+        inputs = [layer for source in self.call.sources() for layer in source.layers]
+        if any(event.value is layer for layer in (*inputs, *self._results.layers.values())):
+            self.cancel()
+
+
+@atexit.register
+def _end_all() -> None:
+    for job in list(running):
+        job.monitor.cancel()
+        job._thread.join(2)

@@ -1,0 +1,101 @@
+"""Regions that the user has drawn, as masks on an image's own pixels."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer, Shapes
+from napari.layers.shapes._shapes_models import Ellipse, Line, Path, Polygon
+from scipy import ndimage
+
+from ..core.types import Array, Window
+from .views import View, full_resolution, layer_code, unwrapped, world_matrix
+
+_SHAPE_TYPES = {"ellipse": Ellipse, "line": Line, "path": Path}
+
+
+def _image_to_layer(image: Layer, drawn: Layer) -> Array:
+    """The homogeneous matrix between their pixels, over the last axes, which they share."""
+    size = min(image.ndim, drawn.ndim) + 1
+    return np.linalg.solve(world_matrix(drawn)[-size:, -size:], world_matrix(image)[-size:, -size:])
+
+
+def _from_labels(labels: Layer, matrix: Array, shape: tuple[int, ...]) -> Array:
+    marked = np.asarray(full_resolution(labels)) != 0
+    marked = marked.any(axis=tuple(range(marked.ndim - len(shape))))
+    if marked.shape == shape and np.allclose(matrix, np.eye(len(matrix))):
+        return marked
+    return ndimage.affine_transform(
+        marked, matrix, output_shape=shape, order=0, mode="grid-constant"
+    )
+
+
+def _from_shapes(shapes: Shapes, matrix: Array, shape: tuple[int, ...]) -> Array:
+    mask = np.zeros(shape, bool)
+    to_image = np.linalg.inv(matrix)
+    for vertices, kind in zip(shapes.data, shapes.shape_type, strict=True):
+        points = vertices[:, -len(shape) :] @ to_image[:-1, :-1].T + to_image[:-1, -1]
+        plane = sorted(np.argsort(np.ptp(points, axis=0), kind="stable")[-2:])
+        key = [slice(None) if a in plane else round(x) for a, x in enumerate(points[0])]
+        if all(isinstance(k, slice) or 0 <= k < n for k, n in zip(key, shape, strict=True)):
+            outline = _SHAPE_TYPES.get(kind, Polygon)(points[:, plane])
+            mask[tuple(key)] |= outline.to_mask([shape[axis] for axis in plane])
+    return mask
+
+
+def layer_mask(drawn: Layer, image: Layer) -> Array:
+    """The pixels of an image layer that lie under a Labels or Shapes layer.
+
+    The two may differ in scale and position, and a 2-D drawing marks every plane of a stack.
+
+    Returns
+    -------
+    mask : bool array
+        Read-only, of the image's shape without any colour axis.
+
+    Examples
+    --------
+    >>> from napari.layers import Image, Labels
+    >>> image = Image(np.zeros((4, 4)))
+    >>> int(layer_mask(Labels(np.eye(2, dtype=int), translate=(1, 1)), image).sum())
+    2
+    """
+    drawn, image = unwrapped(drawn), unwrapped(image)
+    shape = full_resolution(image).shape[: image.ndim]
+    matrix = _image_to_layer(image, drawn)
+    rasterise: Any = _from_shapes if isinstance(drawn, Shapes) else _from_labels
+    return np.broadcast_to(rasterise(drawn, matrix, shape[1 - len(matrix) :]), shape)
+
+
+class Mask:
+    """A Labels or Shapes layer as a job's argument: the view's shape without its channels."""
+
+    def __init__(self, drawn: Layer, view: View) -> None:
+        self.layers = (unwrapped(drawn), view.layer)
+        self._view = view
+        self._channel = view.layout.get("channel_axis")
+
+    @property
+    def data(self) -> Array:
+        mask = layer_mask(*self.layers)[self._view.key]
+        if self._channel is not None:
+            mask = mask.any(axis=self._channel)
+        if not mask.any():
+            raise ValueError(f"Nothing is drawn over this image in {self.layers[0].name!r}.")
+        return mask
+
+    @property
+    def code(self) -> str:
+        mask = f"npr.layer_mask({', '.join(map(layer_code, self.layers))}){self._view.key_code}"
+        return mask if self._channel is None else f"{mask}.any(axis={self._channel})"
+
+
+def bounding_window(drawn: Layer, view: View) -> Window:
+    """The smallest rectangle of the view's plane that holds what is drawn."""
+    mask = layer_mask(drawn, view.layer)
+    spans = [
+        np.flatnonzero(mask.any(axis=tuple(set(range(mask.ndim)) - {axis}))) for axis in view.axes
+    ]
+    if not spans[0].size:
+        raise ValueError(f"Nothing is drawn over this image in {drawn.name!r}.")
+    rows, columns = (slice(int(span[0]), int(span[-1]) + 1) for span in spans)
+    return rows, columns

@@ -1,0 +1,158 @@
+"""A pyqtgraph plot in napari's theme, which exports as CSV and as an image."""
+
+import csv
+import html
+from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from napari.utils.notifications import show_error
+from napari.utils.theme import get_theme
+from pyqtgraph.exporters import ImageExporter
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
+
+from .dialogs import ask_save_path
+
+# Distinct on both themes, and to colour-blind eyes.
+COLOURS = ("#3d9be9", "#e69f00", "#00b386", "#cc79a7", "#d55e00", "#9a8cf0", "#8c8c8c")
+_EXPORT_WIDTH = 1200
+
+
+def write_csv(path: str | Path, rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table whose text no spreadsheet will take for a formula."""
+
+    def cell(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if risky else value
+
+    with Path(path).open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file).writerows([cell(value) for value in row] for row in rows)
+
+
+class Plot(QWidget):
+    """Named curves or one image. Drawing a name again updates it, which suits live plots."""
+
+    def __init__(
+        self, viewer: Any, x: str = "", y: str = "", *, title: str = "", height: int = 160
+    ) -> None:
+        super().__init__()
+        self._viewer, self._height = viewer, height
+        self.widget = pg.PlotWidget(enableMenu=False)
+        self.item = self.widget.getPlotItem()
+        self.curves: dict[str, Any] = {}
+        self._image: Any = None
+        self._legend = self.item.addLegend(offset=(-4, 4), labelTextSize="8pt", verSpacing=-8)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.widget)
+        self.setMinimumHeight(height)
+        self._export_button = QPushButton("⋯", self)
+        self._export_button.setFixedSize(22, 16)
+        self._export_button.setToolTip("Export this plot.")
+        self._export_button.clicked.connect(self._offer_export)
+        self._labels = (x, y, title)
+        viewer.events.theme.connect(self._apply_theme)
+        self._apply_theme()
+
+    def set_axes(
+        self, x: str, y: str, *, title: str = "", log_x: bool = False, log_y: bool = False
+    ) -> None:
+        """Name the axes, and make them linear or logarithmic."""
+        self._labels = (x, y, title)
+        self.item.setLogMode(log_x, log_y)
+        self._apply_theme()
+
+    def line(
+        self,
+        name: str,
+        x: Any,
+        y: Any,
+        *,
+        style: str = "solid",
+        colour: int | None = None,
+        legend: bool = True,
+    ) -> None:
+        """Draw a curve as "solid", "dashed" or "points". `colour` indexes `COLOURS`."""
+        if name not in self.curves:
+            ink = COLOURS[(len(self.curves) if colour is None else colour) % len(COLOURS)]
+            dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
+            look = (
+                {"pen": None, "symbol": "o", "symbolSize": 4, "symbolPen": None, "symbolBrush": ink}
+                if style == "points"
+                else {"pen": pg.mkPen(ink, width=1.5, style=dashes), "antialias": True}
+            )
+            self.curves[name] = self.item.plot(name=html.escape(name) if legend else None, **look)
+        self.curves[name].setData(np.asarray(x, float), np.asarray(y, float), connect="finite")
+
+    def image(self, values: Any, x: Sequence[float] = (0, 1), y: Sequence[float] = (0, 1)) -> None:
+        """Draw ``values[row, column]`` in grey, columns from x[0] to x[1], rows from y[0] up."""
+        if self._image is None:
+            self._image = pg.ImageItem(axisOrder="row-major")
+            self._image.setZValue(-1)
+            self.item.addItem(self._image)
+        self._image.setImage(np.nan_to_num(np.asarray(values, float)))
+        self._image.setRect(x[0], y[0], x[1] - x[0], y[1] - y[0])
+
+    def clear(self, keep: Collection[str] = ()) -> None:
+        """Remove the image, and all curves but those to `keep`."""
+        for name in set(self.curves) - set(keep):
+            self.item.removeItem(self.curves.pop(name))
+        if self._image is not None:
+            self.item.removeItem(self._image)
+            self._image = None
+        self.item.enableAutoRange()
+
+    def export_csv(self, path: str | Path) -> None:
+        """Write the image's values or, if there is none, two columns for each curve."""
+        if self._image is not None:
+            return write_csv(path, self._image.image.tolist())
+        x, y, _ = self._labels
+        columns = [
+            [f"{name}: {axis}", *([] if values is None else values.tolist())]
+            for name, curve in self.curves.items()
+            for axis, values in zip((x or "x", y or "y"), curve.getOriginalDataset(), strict=True)
+        ]
+        return write_csv(path, zip_longest(*columns, fillvalue=""))
+
+    def export_image(self, path: str | Path) -> None:
+        exporter = ImageExporter(self.item)
+        exporter.parameters()["width"] = _EXPORT_WIDTH
+        if not exporter.export(str(path)):
+            raise OSError(f"Could not write {path}; choose another folder or a .png name.")
+
+    def _offer_export(self) -> None:
+        menu = QMenu(self)
+        table, picture = menu.addAction("Export as CSV…"), menu.addAction("Export as image…")
+        chosen = menu.exec(self._export_button.mapToGlobal(self._export_button.rect().center()))
+        suffix = {table: ".csv", picture: ".png"}.get(chosen)
+        if suffix and (path := ask_save_path(self, "Export", "plot", f"*{suffix}", suffix)):
+            try:
+                (self.export_csv if chosen is table else self.export_image)(path)
+            except OSError as error:
+                show_error(str(error))
+
+    def _apply_theme(self) -> None:
+        theme = get_theme(self._viewer.theme)
+        ink = theme.text.as_hex()
+        self.widget.setBackground(theme.background.as_hex())
+        x, y, title = map(html.escape, self._labels)
+        for side, label in (("bottom", x), ("left", y)):
+            axis = self.item.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setLabel(label or None, color=ink)
+            axis.setPen(theme.secondary.as_hex())
+            axis.setTextPen(ink)
+        self.item.setTitle(title or None, color=ink, size="9pt")
+        self._legend.setLabelTextColor(ink)
+        for _, label in self._legend.items:
+            label.setText(label.text, color=ink)
+
+    def sizeHint(self) -> QSize:
+        return QSize(280, self._height)
+
+    def resizeEvent(self, event: Any) -> None:
+        self._export_button.move(self.width() - 22, self.height() - 16)

@@ -1,0 +1,62 @@
+"""A job's progress bar and buttons, in a panel or in napari's status bar."""
+
+from typing import Any
+
+from napari.utils.notifications import show_error
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+
+from .fields import Text
+from .jobs import Job
+
+_STEPS = 1000
+_QUICK_JOB_MS = 200
+
+
+class JobBar(QWidget):
+    """Shows how far a job is, and can cancel or stop it."""
+
+    def __init__(self, can_stop: bool = False) -> None:
+        super().__init__()
+        self.bar = QProgressBar()
+        self.bar.setRange(0, _STEPS)
+        self.stop_button = QPushButton("Stop and keep")
+        self.stop_button.setToolTip("Finish now, and keep what has been reached.")
+        self.cancel_button = QPushButton("Cancel")
+        self.cancel_button.setToolTip("End the job, with no result.")
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(0, 0, 0, 0)
+        self.row.addWidget(self.bar, 1)
+        self.row.addWidget(self.stop_button)
+        self.row.addWidget(self.cancel_button)
+        self.stop_button.setVisible(can_stop)
+
+    def follow(self, job: Job) -> None:
+        self.bar.setValue(0)
+        job.progressed.connect(self._advance)
+        self.stop_button.clicked.connect(job.stop)
+        self.cancel_button.clicked.connect(job.cancel)
+
+    def _advance(self, fraction: float) -> None:
+        self.bar.setValue(round(fraction * _STEPS))
+
+
+def start_in_status_bar(job: Job, can_stop: bool = False) -> Job:
+    """Start a job that has no panel: its progress goes to the status bar, an error to a notice."""
+    status_bar: Any = job.viewer.window._qt_window.statusBar()
+
+    def add_bar() -> None:
+        bar = JobBar(can_stop)
+        bar.row.insertWidget(0, Text(job.name[-40:], wrap=False))
+        bar.bar.setFixedWidth(140)
+        bar.follow(job)
+        job.ended.connect(bar.deleteLater)
+        status_bar.insertPermanentWidget(1, bar)
+
+    timer = QTimer(job)
+    timer.setSingleShot(True)
+    timer.timeout.connect(add_bar)
+    timer.start(_QUICK_JOB_MS)
+    job.ended.connect(timer.stop)
+    job.failed.connect(show_error)
+    return job.start()

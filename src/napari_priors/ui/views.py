@@ -1,0 +1,160 @@
+"""From an image layer to an array, and from a result back to a layer that lines up with it."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Layer
+
+from ..core.types import Array, Window
+
+METADATA_KEY = "napari_priors"
+
+
+def unwrapped(value: Any) -> Any:
+    """The viewer or layer itself, where napari has handed a plugin its proxy."""
+    return getattr(value, "__wrapped__", value)
+
+
+def full_resolution(layer: Layer) -> Any:
+    """The data of a layer; of a multiscale one, its finest level."""
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def layer_code(layer: Layer) -> str:
+    """The console's expression for a layer."""
+    return f"viewer.layers[{layer.name!r}]"
+
+
+def world_matrix(layer: Layer) -> Array:
+    """The homogeneous matrix from a layer's pixels to world coordinates."""
+    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+    matrix = np.eye(layer.ndim + 1)
+    matrix[:-1, :-1] = np.transpose([layer.data_to_world(x) - origin for x in np.eye(layer.ndim)])
+    matrix[:-1, -1] = origin
+    return matrix
+
+
+def displayed_axes(viewer: Any, layer: Layer) -> tuple[int, int]:
+    """The two axes of a layer that the viewer shows as a plane, in the layer's order."""
+    offset = viewer.dims.ndim - layer.ndim
+    first, second = sorted([axis - offset for axis in viewer.dims.order if axis >= offset][-2:])
+    return first, second
+
+
+class View:
+    """An image layer, or its slice in view, as a job's argument. It is fixed when made.
+
+    Parameters
+    ----------
+    whole : bool
+        All of the layer, or only the slice in view, which loses the other axes.
+    channel_axis : int, optional
+        An axis of the layer that holds independent channels. A slice keeps it.
+    window : pair of slices, optional
+        A rectangle of the plane to crop to.
+
+    Attributes
+    ----------
+    layout : the `axes`, `channel_axis` and `rgb` keywords that describe `data`.
+    axes : the layer's two axes in view.
+    kept : the layer's axes that `data` has.
+    """
+
+    def __init__(
+        self,
+        viewer: Any,
+        layer: Layer | None,
+        *,
+        whole: bool = True,
+        channel_axis: int | None = None,
+        window: Window | None = None,
+    ) -> None:
+        self.layer = layer = unwrapped(layer)
+        if not isinstance(layer, Image):
+            raise TypeError("Select an image layer first; File > Open Sample has some.")
+        self._source = full_resolution(layer)
+        sizes = self._source.shape[: layer.ndim]
+        self.axes = displayed_axes(viewer, layer)
+        if channel_axis in self.axes:
+            raise ValueError("The channel axis is one of the two in view; choose another.")
+        self.kept = [a for a in range(layer.ndim) if whole or a in (*self.axes, channel_axis)]
+        point = np.rint(layer.world_to_data(viewer.dims.point)).astype(int)
+        key: list[Any] = np.clip(point, 0, np.subtract(sizes, 1)).tolist()
+        for axis in self.kept:
+            key[axis] = slice(None)
+        for axis, span in zip(self.axes, window or (), strict=False):
+            key[axis] = slice(*span.indices(sizes[axis])[:2])
+        self.key = tuple(key)
+        self.shape = np.broadcast_to(0, self._source.shape)[self.key].shape
+
+        self.layout: dict[str, Any] = {}
+        if layer.rgb or len(self.shape) > 2:
+            self.layout["rgb"] = bool(layer.rgb)
+        if channel_axis is not None and not layer.rgb:
+            self.layout["channel_axis"] = self.kept.index(channel_axis)
+        if list(self.axes) != [axis for axis in self.kept if axis != channel_axis][-2:]:
+            self.layout["axes"] = tuple(self.kept.index(axis) for axis in self.axes)
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return (self.layer,)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(part == slice(None) for part in self.key)
+
+    @property
+    def data(self) -> Any:
+        """The pixels. A whole lazy layer stays lazy; a part is read, so ask in a job."""
+        return self._source if self.is_whole else np.asarray(self._source[self.key])
+
+    @property
+    def key_code(self) -> str:
+        """The indexing that cuts this view out of the layer's data."""
+        parts = (
+            str(part) if isinstance(part, int) else f"{part.start or ''}:{part.stop or ''}"
+            for part in self.key
+        )
+        return "" if self.is_whole else f"[{', '.join(parts)}]"
+
+    @property
+    def code(self) -> str:
+        level = "[0]" if self.layer.multiscale else ""
+        return f"{layer_code(self.layer)}.data{level}{self.key_code}"
+
+    def appearance(self) -> dict[str, Any]:
+        """The display settings for a result in the layer's own units."""
+        names = ("contrast_limits", "gamma", *(() if self.layer.rgb else ("colormap", "blending")))
+        return {name: getattr(self.layer, name) for name in names}
+
+    def is_colour(self, result: Any) -> bool:
+        return bool(self.layer.rgb and result.ndim > 2 and result.shape[-1] in (3, 4))
+
+    def shaped(self, result: Any) -> Any:
+        """A result with the axes that slicing dropped put back, one plane thick."""
+        if result.ndim - self.is_colour(result) != len(self.kept):
+            return result
+        thick = tuple(None if isinstance(part, int) else slice(None) for part in self.key)
+        return result[thick] if None in thick else result
+
+    def placement(self, ndim: int) -> dict[str, Any]:
+        """The transforms that lay a shaped result of `ndim` axes over the layer."""
+        layer = self.layer
+        corner = [part if isinstance(part, int) else part.start or 0 for part in self.key]
+        if ndim == layer.ndim:
+            moved = layer.affine.inverse(layer.data_to_world(corner))
+            return {
+                "translate": moved if any(corner) else layer.translate,
+                "affine": layer.affine.affine_matrix.copy(),
+                **{name: getattr(layer, name) for name in ("scale", "rotate", "shear")},
+                **{name: getattr(layer, name) for name in ("units", "axis_labels")},
+            }
+        # Other axes than the layer's, such as bands or steps: its last two are the plane.
+        plane = np.ix_([*self.axes, -1], [*self.axes, -1])
+        matrix = world_matrix(layer)
+        matrix[:-1, -1] = layer.data_to_world(corner)
+        affine = np.eye(ndim + 1)
+        affine[-3:, -3:] = matrix[plane]
+        scale = np.r_[np.ones(ndim - 2), layer.scale[list(self.axes)]]
+        units = ["pixel"] * (ndim - 2) + [layer.units[axis] for axis in self.axes]
+        return {"scale": scale, "affine": affine / np.r_[scale, 1], "units": units}
