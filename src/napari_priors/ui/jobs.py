@@ -11,6 +11,7 @@ from qtpy.QtCore import QObject, Qt, Signal
 
 from ..core.monitor import Cancelled, Monitor
 from .calls import Call
+from .lazy import with_levels
 from .results import ResultLayers
 from .store import is_model, model_store
 from .views import unwrapped
@@ -142,10 +143,12 @@ class Job(QObject):
     def _work(self) -> None:
         try:
             result = self.call.run(self.monitor)
+            self._to_show = with_levels(self.call, result, self.monitor)
             if self.future.set_running_or_notify_cancel():
                 self.future.set_result(result)
         except Cancelled:
             self.future.cancel()
+            self.future.set_running_or_notify_cancel()
         except BaseException as error:
             if self.future.set_running_or_notify_cancel():
                 self.future.set_exception(error)
@@ -174,7 +177,8 @@ class Job(QObject):
         try:
             self.monitor.check()
             if finished:
-                self._on_result(self, self.future.result())
+                self.future.result()  # raises the job's error
+                self._on_result(self, self._to_show)
                 succeeded = True
             else:
                 self.progressed.emit(self._fraction)

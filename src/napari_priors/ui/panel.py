@@ -21,13 +21,14 @@ from superqt import QCollapsible
 import napari_priors
 
 from .calls import Call
-from .dialogs import MODEL_FILES, ask_save_path
+from .dialogs import ask_save_path
 from .fields import Form, Text, row, set_tooltip
 from .jobs import Handler, Job, error_sentence, show_default
 from .progress import JobBar
 from .store import model_store
 from .views import unwrapped
 
+_MODEL_FILES = "Models (*.prior)"
 _SETTLE_MS = 120
 
 
@@ -169,12 +170,12 @@ class Panel(QWidget):
 
     def open_model(self) -> Any:
         """Ask for a .prior file, put its model in the store and return it; None if declined."""
-        path, _ = QFileDialog.getOpenFileName(self, "Open a model", "", MODEL_FILES)
+        path, _ = QFileDialog.getOpenFileName(self, "Open a model", "", _MODEL_FILES)
         return model_store[model_store.load(path)] if path else None
 
     def save_model(self, model: Any, name: str = "model") -> None:
         """Ask where to save a model, and save it."""
-        if path := ask_save_path(self, "Save the model", name, MODEL_FILES, ".prior"):
+        if path := ask_save_path(self, "Save the model", name, {_MODEL_FILES: ".prior"}):
             napari_priors.save_model(model, path)
             self.status.value = f"Saved {path.name}."
 

@@ -129,7 +129,7 @@ class Plot(QWidget):
         table, picture = menu.addAction("Export as CSV…"), menu.addAction("Export as image…")
         chosen = menu.exec(self._export_button.mapToGlobal(self._export_button.rect().center()))
         suffix = {table: ".csv", picture: ".png"}.get(chosen)
-        if suffix and (path := ask_save_path(self, "Export", "plot", f"*{suffix}", suffix)):
+        if suffix and (path := ask_save_path(self, "Export", "plot", {f"*{suffix}": suffix})):
             try:
                 (self.export_csv if chosen is table else self.export_image)(path)
             except OSError as error:

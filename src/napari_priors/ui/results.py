@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
+from .lazy import Levels, is_computed_on_demand, slice_in_background
 from .views import METADATA_KEY, View
 
 
@@ -21,14 +22,17 @@ class ResultLayers:
         rgb = view.is_colour(image) if view else image.ndim > 2 and image.shape[-1] in (3, 4)
         rgb = settings.pop("rgb", rgb)
         image = view.shaped(image) if view else image
+        form = (image.ndim - rgb, rgb, isinstance(image, Levels))
         layer = self.layers.pop(key, None)
-        if layer is not None and (layer.data.ndim, layer.rgb) != (image.ndim, rgb):
+        if layer is not None and (layer.ndim, layer.rgb, layer.multiscale) != form:
             self._viewer.layers.remove(layer)
             layer = None
+        if is_computed_on_demand(image):
+            slice_in_background()
         if layer is None:
             placement = view.placement(image.ndim - rgb) if view else {}
             settings = placement | settings | {"metadata": {METADATA_KEY: {}}}
-            layer = self._viewer.add_image(image, rgb=rgb, **settings)
+            layer = self._viewer.add_image(image, rgb=rgb, multiscale=form[2], **settings)
         else:
             layer.data = image
             if "contrast_limits" not in settings and isinstance(image, np.ndarray):

@@ -58,6 +58,7 @@ class View:
     layout : the `axes`, `channel_axis` and `rgb` keywords that describe `data`.
     axes : the layer's two axes in view.
     kept : the layer's axes that `data` has.
+    levels : the coarser levels of a multiscale layer.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class View:
         if not isinstance(layer, Image):
             raise TypeError("Select an image layer first; File > Open Sample has some.")
         self._source = full_resolution(layer)
+        self.levels = list(layer.data)[1:] if layer.multiscale else []
         sizes = self._source.shape[: layer.ndim]
         self.axes = displayed_axes(viewer, layer)
         if channel_axis in self.axes:

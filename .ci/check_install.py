@@ -1,0 +1,25 @@
+"""Check an installed copy: napari finds the plugin, its samples and panels open, it denoises."""
+
+import sys
+from pathlib import Path
+
+import napari
+import numpy as np
+from npe2 import PluginManager
+
+import napari_priors as npr
+
+assert Path(npr.__file__).is_relative_to(sys.prefix), f"{npr.__file__} is not the installed copy"
+viewer = napari.Viewer(show=False)
+contributions = PluginManager.instance().get_manifest("napari-priors").contributions
+for sample in contributions.sample_data:
+    assert viewer.open_sample("napari-priors", sample.key)
+viewer.layers.clear()
+for widget in contributions.widgets:
+    viewer.window.add_plugin_dock_widget("napari-priors", widget.display_name)
+
+(layer,) = viewer.open_sample("napari-priors", "noisy-camera")
+error = npr.submit(npr.denoise, layer).result() - npr.sample_image("camera")
+assert np.std(error) < 10, f"noise of 25 came down only to {np.std(error):.1f}"
+assert npr.load_model("natural").terms
+print("The installed copy works:", Path(npr.__file__).parent)

@@ -1,0 +1,30 @@
+"""Running the command that was typed."""
+
+from collections.abc import Sequence
+
+from .arguments import make_parser
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run ``napari-priors`` with these arguments, and return its exit status."""
+    parser = make_parser()
+    arguments = parser.parse_args(argv)
+    # Each command imports only what it needs, so that --help is quick and batches need no Qt.
+    if arguments.command == "demo":
+        from ..ui.demo import run_demo
+
+        return run_demo()
+    from .batch import run_batch
+    from .fitting import run_fitting
+    from .inputs import say
+
+    try:
+        return (run_fitting if arguments.command in ("learn", "train") else run_batch)(arguments)
+    except (OSError, TypeError, ValueError) as error:
+        say(f"{parser.prog}: {error}")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted. The same command goes on from here.")
+        return _INTERRUPTED

@@ -1,0 +1,87 @@
+"""Learning a prior, or training the denoiser, from files."""
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+
+import napari_priors as npr
+
+from ..files.image import ImageFile
+from ..files.reading import in_memory_if_small
+from .inputs import Protected, axis_index, find_files, given, open_images, progress_bar, say
+
+
+def run_fitting(arguments: Namespace) -> int:
+    """Make one model from all the inputs, and return the exit status."""
+    output = arguments.output
+    if output.suffix.lower() != ".prior":
+        raise ValueError(f"--output must end in .prior, not {output.name}.")
+    files = find_files(arguments.inputs, output)
+    targets = _targets(files, arguments) if getattr(arguments, "targets", None) else {}
+    Protected([*files, *targets.values()]).check(output)
+    if output.exists() and not arguments.overwrite:
+        raise ValueError(f"{output} exists; --overwrite replaces it.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+    repeats = getattr(arguments, "repeat_axis", None)
+    images, clean, status = [], [], 0
+    for path in files:
+        try:
+            pair = [_read(each, arguments.axes, repeats) for each in (path, targets.get(path))]
+        except Exception as error:  # one bad file must not end the run
+            say(f"{path}: failed. {error}")
+            status = 1
+        else:
+            images += pair[0]
+            clean += pair[1]
+    if not images:
+        raise ValueError("No input could be read.")
+
+    with progress_bar(output.name, arguments.quiet) as monitor:
+        if arguments.command == "learn":
+            options = given(arguments, "filters", "levels", "n_filters", "rng")
+            model = npr.learn_prior(images, **options, monitor=monitor)
+        else:
+            options = given(arguments, "minutes", "start", "rng")
+            options |= {"targets": clean or None, "repeat_axis": 0 if repeats else None}
+            model = npr.train_denoiser(images, **options, monitor=monitor)
+    npr.save_model(model, output)
+    return status
+
+
+def _targets(files: dict[Path, Path], arguments: Namespace) -> dict[Path, Path]:
+    """The clean version of each input: the one of its name, or the only one."""
+    found = find_files(arguments.targets, arguments.output)
+    if len(files) == len(found) == 1:
+        return dict(zip(files, found, strict=True))
+    by_name = {name.with_suffix(""): path for path, name in found.items()}
+    for path, name in files.items():
+        if name.with_suffix("") not in by_name:
+            raise ValueError(f"--targets has no file named as {path} is.")
+    return {path: by_name[name.with_suffix("")] for path, name in files.items()}
+
+
+def _read(path: Path | None, letters: str | None, repeats: str | None) -> list[Any]:
+    images = open_images(path, letters) if path else []
+    return [array for image in images for array in _plain_arrays(image, repeats)]
+
+
+def _plain_arrays(image: ImageFile, repeats: str | None) -> list[Any]:
+    """An array for each channel, with any repeats first, then the plane, and any colour last.
+
+    Files of one folder may differ in their axes, and this form needs no layout keywords.
+    """
+    image = replace(image, data=in_memory_if_small(image.data))
+    layout, ndim = image.layout, len(image.axes)
+    first = [axis_index(image, "--repeat-axis", repeats) % ndim] if repeats else []
+    last = [*layout["axes"], *([] if layout["channel_axis"] is None else [layout["channel_axis"]])]
+    if set(first) & set(last):
+        raise ValueError(f"--repeat-axis {repeats} is its plane or its channels.")
+    data = image.data if hasattr(image.data, "transpose") else da.from_array(image.data)
+    data = data.transpose([*first, *(a for a in range(ndim) if a not in first + last), *last])
+    if layout["rgb"] or layout["channel_axis"] is None:
+        return [data]
+    return [data[..., channel] for channel in range(data.shape[-1])]

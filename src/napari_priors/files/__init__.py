@@ -1,0 +1,1 @@
+"""Image files: reading them with their axes, and writing results block by block."""

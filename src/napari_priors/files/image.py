@@ -1,0 +1,99 @@
+"""An image with what its file says about its axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+Format = Literal["zarr", "ome-tiff", "tiff", "png"]
+UNKNOWN = "Q"
+
+# Units by their OME-Zarr names, which napari knows too; the first spelling is OME-TIFF's.
+UNITS = {
+    "angstrom": ("Å",),
+    "nanometer": ("nm",),
+    "micrometer": ("µm", "um", "micron", "microns", "\\u00B5m", "\N{GREEK SMALL LETTER MU}m"),
+    "millimeter": ("mm",),
+    "centimeter": ("cm",),
+    "meter": ("m",),
+    "inch": ("in",),
+    "microsecond": ("µs", "us"),
+    "millisecond": ("ms", "msec"),
+    "second": ("s", "sec"),
+    "minute": ("min",),
+    "hour": ("h", "hr"),
+}
+
+
+def unit_name(spelling: str | None) -> str | None:
+    """The OME-Zarr name of a unit, or None for pixels and for what is no unit."""
+    return next((name for name, short in UNITS.items() if spelling in (name, *short)), None)
+
+
+def axis_kind(name: str) -> str:
+    """The OME letter that an axis name stands for."""
+    words = {"time": "T", "frame": "T", "channel": "C", "channels": "C", "ch": "C", "depth": "Z"}
+    return name.upper() if name.upper() in tuple("TCZYX") else words.get(name.lower(), UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`kind` is a letter: T, C, Z, Y, X, S for the samples of a colour pixel, or `UNKNOWN`."""
+
+    kind: str
+    name: str = ""
+    step: float = 1.0
+    origin: float = 0.0
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """Pixels, which may be lazy, their axes, and the rest of the file's metadata.
+
+    `metadata` is in the terms of `format`, and survives into a file of that format.
+    """
+
+    data: Any
+    axes: tuple[Axis, ...]
+    format: Format | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> str:
+        return "".join(axis.kind for axis in self.axes)
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The `axes`, `channel_axis` and `rgb` keywords for the pixels."""
+        kinds = self.kinds
+        rgb = "S" in kinds and self.data.shape[kinds.index("S")] in (3, 4)
+        channel = next((kinds.index(kind) for kind in "SC" if kind in kinds), None)
+        return {"axes": (kinds.index("Y"), kinds.index("X")), "channel_axis": channel, "rgb": rgb}
+
+
+def with_plane(axes: Sequence[Axis]) -> tuple[Axis, ...]:
+    """The axes with no kind twice, and with a Y and an X: if unnamed, the last two free ones."""
+    kinds = [axis.kind for axis in axes]
+    kinds = [kind if kinds.count(kind) == 1 else UNKNOWN for kind in kinds]
+    if not {"Y", "X"} <= set(kinds):
+        kinds = [UNKNOWN if kind in "YX" else kind for kind in kinds]
+        free = [index for index, kind in enumerate(kinds) if kind not in "CS"]
+        if len(free) < 2:
+            raise ValueError("It has no two axes that could be an image plane.")
+        kinds[free[-2]], kinds[free[-1]] = "YX"
+    return tuple(replace(axis, kind=kind) for axis, kind in zip(axes, kinds, strict=True))
+
+
+def in_ome_order(image: ImageFile, order: str) -> ImageFile:
+    """The image with its axes transposed into `order`, any others taking its unused letters."""
+    spare = [kind for kind in "ZTC" if kind not in image.kinds]
+    axes = list(image.axes)
+    # Colour is the last axis as a rule, so it takes C before anything else can.
+    for index in reversed(range(len(axes))):
+        if axes[index].kind not in order:
+            if not spare:
+                raise ValueError("OME files hold time, channel, z, y and x; this has more axes.")
+            kind = spare.pop(-1 if axes[index].kind == "S" else 0)
+            axes[index] = replace(axes[index], kind=kind)
+    moved = sorted(range(len(axes)), key=lambda index: order.index(axes[index].kind))
+    return replace(image, data=image.data.transpose(moved), axes=tuple(axes[i] for i in moved))

@@ -1,0 +1,55 @@
+"""Finding image files, and opening them."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from . import ngff, pictures, tiff
+from .image import ImageFile
+
+_READERS = {
+    **dict.fromkeys((".tif", ".tiff", ".btf"), tiff.read),
+    **dict.fromkeys((".png", ".jpg", ".jpeg"), pictures.read),
+}
+_MOST_PIXELS_IN_MEMORY = 2**24
+KINDS_OF_FILE = "TIFF, PNG, JPEG or OME-Zarr"
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def is_image(path: Path) -> bool:
+    return is_zarr(path) if path.is_dir() else path.suffix.lower() in _READERS
+
+
+def walk(folder: Path, but: Path | None = None) -> Iterator[Path]:
+    """The files and zarr stores in a folder and its subfolders, without hidden ones or `but`."""
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or (but and path.resolve() == but.resolve()):
+            continue
+        if not path.is_dir() or is_zarr(path):
+            yield path
+        elif not folder.resolve().is_relative_to(path.resolve()):  # a link that loops back
+            yield from walk(path, but)
+
+
+def in_memory_if_small(data: Any) -> Any:
+    """The pixels, read at once where that is cheap; a large image stays lazy."""
+    return data[...] if math.prod(data.shape) <= _MOST_PIXELS_IN_MEMORY else data
+
+
+def read_images(path: Path) -> list[ImageFile]:
+    """The images in a file, as a rule one. Only PNG and JPEG are read at once."""
+    if not path.exists():
+        raise FileNotFoundError("There is no such file or folder.")
+    if not is_image(path):
+        raise ValueError(f"It is not a {KINDS_OF_FILE} image.")
+    try:
+        images = (ngff.read if path.is_dir() else _READERS[path.suffix.lower()])(path)
+    except Exception as error:  # each decoder has its own exceptions for a damaged file
+        raise ValueError(f"It cannot be read as an image: {error}") from error
+    if not images:
+        raise ValueError("It holds no image.")
+    return images

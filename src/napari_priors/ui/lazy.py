@@ -1,0 +1,58 @@
+"""Results of lazy and multiscale layers, which are computed where the viewer looks."""
+
+import atexit
+from typing import Any
+
+import numpy as np
+from napari.settings import get_settings
+
+from ..core.monitor import Monitor
+from .calls import Call
+
+
+class Levels(list):
+    """An image at several resolutions, finest first, that passes for its finest."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self[0].shape
+
+    @property
+    def ndim(self) -> int:
+        return self[0].ndim
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self[0].dtype
+
+
+def is_computed_on_demand(image: Any) -> bool:
+    return hasattr(image[0] if isinstance(image, Levels) else image, "dask")
+
+
+def with_levels(call: Call, result: Any, monitor: Monitor) -> Any:
+    """The result for a whole multiscale layer as `Levels`; any other result as it is."""
+    view = call.view
+    if not (view and view.is_whole and view.levels) or getattr(result, "shape", ()) != view.shape:
+        return result
+    levels = Levels([result])
+    for source in view.levels:
+        if call.name == "denoise" and is_computed_on_demand(result):
+            # Shrinking the result would denoise a whole plane just to show it small. So each
+            # level is denoised by itself, under its own noise, which depends on how it was made.
+            keywords = call.keywords | {"sigma": None, "noise": None, "monitor": monitor.quiet()}
+            levels.append(call.function(source, **keywords))
+        else:
+            steps = [
+                round(full / size) for full, size in zip(view.shape, source.shape, strict=True)
+            ]
+            levels.append(result[tuple(slice(None, None, step) for step in steps)])
+    return levels
+
+
+def slice_in_background() -> None:
+    """Turn on napari's asynchronous slicing, for this session only."""
+    settings = get_settings().experimental
+    if not settings.async_:
+        settings.async_ = True
+        atexit.register(setattr, settings, "async_", False)

@@ -1,0 +1,114 @@
+"""Results and masks line up with their layers, whatever the transforms and the axes in view."""
+
+import numpy as np
+import pytest
+
+import napari_priors as npr
+from napari_priors.files.reading import read_images
+from napari_priors.ui.calls import Call
+from napari_priors.ui.jobs import Job
+from napari_priors.ui.masks import Mask, bounding_window
+from napari_priors.ui.saving import save_call
+from napari_priors.ui.views import View
+
+STACK = np.random.default_rng(0).random((5, 20, 30))
+PLACE = {
+    "scale": (3, 0.5, 0.25),
+    "translate": (6, -2, 7),
+    "units": ("s", "um", "um"),
+    "axis_labels": ("time", "y", "x"),
+}
+TURN = {"rotate": 20, "affine": [[1, 0, 0, 0], [0, 1, 0.2, 3], [0, 0, 2, 4], [0, 0, 0, 1]]}
+
+
+@pytest.fixture
+def result_of(viewer, wait):
+    def run(view, function=np.negative):
+        job = Job(viewer, Call(lambda image: function(image), view))
+        job.failed.connect(pytest.fail)
+        job.start()
+        wait()
+        return viewer.layers[-1]
+
+    return run
+
+
+def test_a_result_keeps_transforms_units_and_colours(viewer, result_of):
+    layer = viewer.add_image(STACK, name="a", colormap="green", **PLACE, **TURN)
+    result = result_of(View(viewer, layer))
+    assert (result.name, result.colormap.name) == ("a result", "green")
+    assert (result.units, result.axis_labels) == (layer.units, layer.axis_labels)
+    for name in ("scale", "translate", "rotate", "shear", "contrast_limits"):
+        np.testing.assert_allclose(getattr(result, name), getattr(layer, name))
+    np.testing.assert_allclose(result.data_to_world((1, 2, 3)), layer.data_to_world((1, 2, 3)))
+    assert result.affine is not layer.affine
+
+
+def test_a_cropped_slice_lands_where_it_came_from(viewer, result_of):
+    layer = viewer.add_image(STACK, **PLACE, **TURN)
+    viewer.dims.set_current_step(0, 3)
+    view = View(viewer, layer, whole=False, window=(slice(4, 9), slice(10, 99)))
+    result = result_of(view)
+    np.testing.assert_array_equal(result.data, -STACK[3:4, 4:9, 10:])
+    np.testing.assert_array_equal(eval(view.code), STACK[3, 4:9, 10:])
+    np.testing.assert_allclose(result.data_to_world((0, 1, 1)), layer.data_to_world((3, 5, 11)))
+
+
+def test_a_result_with_an_extra_axis_lines_up(viewer, result_of):
+    layer = viewer.add_image(STACK[0], scale=(2, 3), translate=(4, 5), rotate=30)
+    result = result_of(View(viewer, layer), lambda image: np.stack([image] * 7))
+    np.testing.assert_allclose(result.data_to_world((6, 2, 9)), (6, *layer.data_to_world((2, 9))))
+
+
+def test_the_displayed_axes_are_the_plane(viewer):
+    viewer.add_image(np.zeros((2, 5, 20, 30)))
+    layer = viewer.add_image(STACK)
+    viewer.dims.order = (0, 2, 3, 1)
+    viewer.dims.set_current_step(2, 11)
+    assert View(viewer, layer).layout == {"rgb": False, "axes": (0, 2)}
+    np.testing.assert_array_equal(View(viewer, layer, whole=False).data, STACK[:, 11])
+
+
+@pytest.mark.parametrize("rgb", [False, True])
+def test_colour_goes_by_the_layer(viewer, result_of, rgb):
+    view = View(viewer, viewer.add_image(STACK[:, :, :3], rgb=rgb))
+    assert view.layout == {"rgb": rgb}
+    assert result_of(view).rgb == rgb
+
+
+def test_a_multiscale_layer_is_used_at_full_resolution(viewer, result_of):
+    layer = viewer.add_image([STACK, STACK[:, ::2, ::2]], multiscale=True)
+    result = result_of(View(viewer, layer))
+    assert [level.shape for level in result.data] == [(5, 20, 30), (5, 10, 15)]
+    np.testing.assert_array_equal(result.data[0], -STACK)
+
+
+def test_masks_follow_world_coordinates(viewer):
+    layer = viewer.add_image(STACK, scale=(1, 2, 2), translate=(0, 10, 10))
+    flat = viewer.add_shapes([[[13, 15], [21, 31]]], shape_type="rectangle")
+    painted = np.zeros((60, 80), np.uint8)
+    painted[13:22, 15:32] = 5
+    expected = np.zeros(STACK.shape, bool)
+    expected[:, 2:6, 3:11] = True
+    np.testing.assert_array_equal(npr.layer_mask(viewer.add_labels(painted), layer), expected)
+    np.testing.assert_array_equal(npr.layer_mask(flat, layer), expected)
+    assert bounding_window(flat, View(viewer, layer)) == (slice(2, 6), slice(3, 11))
+
+    corners = [[3, 13, 15], [3, 13, 31], [3, 21, 31], [3, 21, 15]]
+    mask = Mask(viewer.add_shapes([corners], shape_type="polygon"), View(viewer, layer))
+    expected[[0, 1, 2, 4]] = False
+    np.testing.assert_array_equal(mask.data, expected)
+    np.testing.assert_array_equal(eval(mask.code), expected)
+
+
+@pytest.mark.parametrize("name", ["a.ome.zarr", "a.ome.tif"])
+def test_save_result_keeps_pixel_sizes_and_axes(viewer, wait, tmp_path, name):
+    Job(viewer, save_call(viewer, viewer.add_image(STACK, **PLACE), tmp_path / name)).start()
+    wait()
+    (image,) = read_images(tmp_path / name)
+    np.testing.assert_array_equal(image.data[...], STACK)
+    assert [(axis.kind, axis.step, axis.unit) for axis in image.axes] == [
+        ("T", 3, "second"),
+        ("Y", 0.5, "micrometer"),
+        ("X", 0.25, "micrometer"),
+    ]
