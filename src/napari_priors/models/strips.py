@@ -4,15 +4,16 @@ A strip is extended at its borders and treated as one flat signal, so that narro
 vectors as well as wide ones. It is worked through in chunks whose responses stay in the L1 cache.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.jit import helper, kernel
-from ..core.simd import LANES, padded_length
+from ..core.simd import LANES, load, padded_length, store
 from ..core.types import Array, Shape
 from ..linear.taps import mix_taps
-from .influence import apply_influence
+from .influence import apply_influence, rational, rational_parameters
 
 _CHUNK_FLOATS = 4608
 
@@ -50,17 +51,28 @@ def geometry(shape: Shape, kernel_shape: Shape, periodic: bool) -> Geometry:
 
 def taps(kernels: Array, stride: int, chunk_floats: int = _CHUNK_FLOATS) -> Taps:
     """Arrange (filter, row, column) kernels for strips of `stride`, leaving out unused taps."""
-    n_filters, _, width = kernels.shape
+    offsets, forward, adjoint_offsets, adjoint, *buffer = _tap_pattern(
+        (kernels != 0).tobytes(), kernels.shape, stride, chunk_floats
+    )
+    values = kernels.astype(np.float32, copy=False).ravel()
+    return Taps(offsets, values[forward], adjoint_offsets, values[adjoint], *buffer)
+
+
+@lru_cache(64)
+def _tap_pattern(used: bytes, shape: tuple[int, ...], stride: int, chunk_floats: int) -> Taps:
+    """Taps that hold flat indices in place of weights; the banks of a trained model share them."""
+    n_filters, _, width = shape
     chunk = min(max(chunk_floats // n_filters // (4 * LANES), 1) * 4 * LANES, 1024)
     margin = padded_length(width - 1)
-    used = kernels != 0
-    dy, dx = np.nonzero(used.any(axis=0))
-    k, back = np.nonzero(used.any(axis=1))
+    mask = np.frombuffer(used, bool).reshape(shape)
+    index = np.arange(mask.size).reshape(shape)
+    dy, dx = np.nonzero(mask.any(axis=0))
+    k, back = np.nonzero(mask.any(axis=1))
     return Taps(
         dy * stride + dx,
-        np.ascontiguousarray(kernels[:, dy, dx].T, np.float32),
+        np.ascontiguousarray(index[:, dy, dx].T),
         k * (margin + chunk) - back,
-        np.ascontiguousarray(kernels[k, :, back], np.float32),
+        np.ascontiguousarray(index[k, :, back]),
         chunk,
         margin,
     )
@@ -145,7 +157,7 @@ def add_strip_forces(
     variance: Array,
     layout: Geometry,
     bank: Taps,
-    kinds: Array,
+    kinds: Array | None,
     parameters: Array,
     edges: Array,
     out: Array,
@@ -154,6 +166,7 @@ def add_strip_forces(
     """Add to `out` the force from the responses between each pair of row `edges`.
 
     What falls on other strips' rows goes to `spill`, so that threads never share a row.
+    `kinds` is None where all are rational, which spares compiling the others.
     """
     width, stride, top = image.shape[1], layout.stride, layout.top
     reach = len(layout.row_map) - image.shape[0]
@@ -165,7 +178,8 @@ def add_strip_forces(
     precision = new_strip(longest, layout, 1.0)
     inside = inside_mask(longest, width, layout)
     pitch = bank.margin + bank.chunk
-    buffer = np.empty(len(kinds) * pitch, np.float32)
+    buffer = np.empty((len(parameters) + 1) * pitch, np.float32)
+    buffer, scratch = buffer[pitch:], buffer[:pitch]
     for s in range(len(edges) - 1):
         first, n_rows = edges[s], edges[s + 1] - edges[s]
         extend(image, layout, first, n_rows + reach, strip)
@@ -178,10 +192,18 @@ def add_strip_forces(
         for position in range(0, end, bank.chunk):
             length = min(bank.chunk, -((position - end) // LANES) * LANES)
             correlate_chunk(strip, position, length, bank, buffer)
-            for k in range(len(kinds)):
+            for k in range(len(parameters)):
                 start = k * pitch + bank.margin
-                p = parameters[k]
-                apply_influence(kinds[k], p, buffer, start, length, inside, precision, position)
+                if kinds is not None:
+                    apply_influence(kinds[k], parameters[k], buffer, start, length, scratch)
+                    for x in range(0, length, LANES):
+                        r = load(buffer, start + x) * load(inside, position + x)
+                        store(buffer, start + x, r)
+                else:
+                    p = rational_parameters(parameters, k * parameters.shape[1])
+                    for x in range(0, length, LANES):
+                        r = load(buffer, start + x) * load(inside, position + x)
+                        store(buffer, start + x, rational(r, p, load(precision, position + x)))
             spread_chunk(buffer, bank, sums, position, stride, length)
         if n_rows < longest:
             inside[end : end + min(width, LANES)] = 1
