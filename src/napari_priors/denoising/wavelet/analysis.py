@@ -1,0 +1,107 @@
+"""A noisy plane taken apart into bands, and changes to those bands put back together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft, ndimage
+
+from ...core.simd import LANES, padded_length
+from ...core.types import Array, Window
+from ..noisy import NoisyPlane
+from .band import BORDER, Band
+from .frame import frame, grid_of
+from .spikes import flatten_spikes
+
+# Coefficients further than this into the padding hardly reach the plane, and are left alone.
+_MARGIN = 4
+
+
+def _local_deviations(variance: Array, n_scales: int) -> list[Array]:
+    """The noise level on each scale's grid, averaged over about the reach of its filters."""
+    deviations = [np.sqrt(variance)]
+    for _ in range(n_scales - 1):
+        for _ in range(2):
+            variance = ndimage.gaussian_filter1d(variance, 2, truncate=2.5)[:, ::2].T
+        deviations.append(np.sqrt(variance, order="C"))
+    return deviations
+
+
+class Analysis:
+    """A mirror-padded plane in the Fourier domain, from which bands are cut one at a time."""
+
+    def __init__(self, plane: NoisyPlane, n_scales: int) -> None:
+        step, size = 2 ** (n_scales - 1), plane.values.shape
+        pad = BORDER * step
+        shape = tuple(step * fft.next_fast_len(-(-n // step) + 2 * BORDER, True) for n in size)
+        widths = [(pad, whole - n - pad) for whole, n in zip(shape, size, strict=True)]
+        self._plane = tuple(slice(pad, pad + n) for n in size)
+        self._pyramid, self._masks = frame(shape, n_scales)
+        # Only the noise found in the bands is subtracted from the plane, so spikes survive this.
+        padded = np.pad(np.ascontiguousarray(plane.values), widths, "symmetric")
+        flatten_spikes(padded)
+        self._spectrum = self._pyramid.transform(padded)
+        self._turned = self._spectrum * self._pyramid.phase
+        self._deviations = None
+        if plane.variance is not None:
+            variance = np.pad(plane.variance, widths, "symmetric")
+            self._deviations = _local_deviations(variance, n_scales)
+        self._windows = [self._window(scale, 0) for scale in range(n_scales)]
+        self._bordered = [self._window(scale, BORDER) for scale in range(n_scales)]
+
+    def _window(self, scale: int, border: int) -> Window:
+        rows, columns = (
+            slice(
+                max((span.start >> scale) - _MARGIN, BORDER) - border,
+                min(-(-span.stop >> scale) + _MARGIN, length - BORDER) + border,
+            )
+            for span, length in zip(self._plane, self._pyramid.shapes[scale], strict=True)
+        )
+        return rows, columns
+
+    def _sample(self, level: int, orientation: int, scale: int, out: Array) -> None:
+        """Write a level's coefficients on the grid of `scale`, over the local noise level."""
+        mask = self._masks[level][orientation]
+        (height, width), (rows, columns) = self._pyramid.shapes[scale], self._bordered[scale]
+        # One axis at a time skips the columns that a parent lacks and the rows that are not needed.
+        product = np.zeros((height, width // 2 + 1), np.complex64)
+        self._pyramid.add_product(product, self._turned if level else self._spectrum, mask)
+        filled = product[:, : mask.shape[1]]
+        filled[...] = fft.ifft(filled, axis=0, norm="ortho", overwrite_x=True)
+        values = fft.irfft(product[rows], width, norm="ortho")[:, columns]
+        if self._deviations:
+            values /= self._deviations[scale][rows, columns]
+        out[:, : values.shape[1]] = values
+
+    def bands(self, orientation: int, with_parents: bool) -> Iterator[tuple[int, Band]]:
+        """Each level and its band, from coarse to fine. A band is valid until the next comes."""
+        for level in reversed(range(1, len(self._masks))):
+            scale = grid_of(level)
+            rows, columns = (span.stop - span.start for span in self._windows[scale])
+            values = np.zeros((2, rows + 2 * BORDER, padded_length(columns) + LANES), np.float32)
+            if with_parents and level + 1 < len(self._masks):
+                self._sample(level + 1, orientation, scale, values[1])
+            self._sample(level, orientation, scale, values[0])
+            yield level, Band(values, (rows, columns))
+        values[1] = values[0]
+        self._sample(0, orientation, 0, values[0])
+        yield 0, Band(values, (rows, columns))
+
+    def adjoint_spectrum(self, orientation: int, bands: Iterator[tuple[int, Array]]) -> Array:
+        """The spectrum that one orientation's coefficients stand for, given in `bands`' order."""
+        total = np.zeros_like(self._spectrum)
+        for level, values in bands:
+            scale = grid_of(level)
+            rows, columns = self._windows[scale]
+            if self._deviations:
+                values *= self._deviations[scale][rows, columns]
+            whole = np.zeros(self._pyramid.shapes[scale], np.float32)
+            whole[rows, columns] = values
+            if level == 0:  # the others are all in, and the highpass masks have no phase
+                total *= self._pyramid.phase.conjugate()
+            mask = self._masks[level][orientation]
+            self._pyramid.add_product(total, self._pyramid.transform(whole), mask)
+        return total
+
+    def plane_of(self, spectrum: Array) -> Array:
+        """The unpadded plane that has this spectrum."""
+        return self._pyramid.invert(spectrum, 0)[self._plane]
