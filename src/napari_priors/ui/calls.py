@@ -36,12 +36,15 @@ class Source(Protocol):
 
 def _is_source(value: Any) -> bool:
     # Asked of the class, since asking the instance would read the data.
-    return hasattr(type(value), "code") and hasattr(type(value), "data")
+    members = (hasattr(type(value), name) for name in ("code", "data"))
+    return isinstance(value, Call) or all(members)
 
 
-def _resolved(value: Any) -> Any:
+def _resolved(value: Any, monitor: Monitor) -> Any:
+    if isinstance(value, Call):
+        return value.run(monitor.quiet())
     if isinstance(value, list) and any(map(_is_source, value)):
-        return [_resolved(item) for item in value]
+        return [_resolved(item, monitor) for item in value]
     return value.data if _is_source(value) else value
 
 
@@ -65,6 +68,8 @@ def _code(value: Any, name: str) -> str:
 
 class Call:
     """``function(*args, **keywords)``, where an argument may be a `Source` or a list of them.
+
+    An argument may also be another call, which stands for its result.
 
     `function` may be the name of a public function, which is then imported in the job's thread
     and not the window's. Where the function takes them, the call adds the layout keywords of its
@@ -90,6 +95,10 @@ class Call:
         """The first image among the arguments, which results line up with."""
         return next((source for source in self.sources() if isinstance(source, View)), None)
 
+    @property
+    def layers(self) -> tuple[Any, ...]:
+        return tuple(layer for source in self.sources() for layer in source.layers)
+
     @cached_property
     def _parameters(self) -> Any:
         return inspect.signature(self.function).parameters
@@ -109,10 +118,10 @@ class Call:
         self._given.update(keywords)
 
     def run(self, monitor: Monitor) -> Any:
-        keywords = {name: _resolved(value) for name, value in self.keywords.items()}
+        keywords = {name: _resolved(value, monitor) for name, value in self.keywords.items()}
         if "monitor" in self._parameters:
             keywords["monitor"] = monitor
-        return self.function(*map(_resolved, self.args), **keywords)
+        return self.function(*(_resolved(value, monitor) for value in self.args), **keywords)
 
     @property
     def code(self) -> str:

@@ -8,13 +8,15 @@ from qtpy.QtCore import QObject, Signal
 
 from .fields import Choice, Form
 from .store import model_store
-from .views import METADATA_KEY, View, displayed_axes
+from .views import METADATA_KEY, PREVIEW, View, displayed_axes
 
 REGIONS = (Labels, Shapes)
 
 
 class LayerChoice(Choice):
     """A layer of the given kinds. `blank` labels an option for none; `follow` tracks selection."""
+
+    edits = Signal()  # the chosen layer's data was replaced, drawn on or painted
 
     def __init__(
         self, viewer: Any, kinds: Any = Image, *, blank: str | None = None, follow: bool = False
@@ -24,6 +26,7 @@ class LayerChoice(Choice):
         events = self._layers.events
         for event in (events.inserted, events.removed, events.renamed):
             event.connect(self._refresh)
+        events.connect(self._relay_edit)
         self._refresh()
         if follow:
             self._layers.selection.events.active.connect(self._follow)
@@ -31,9 +34,17 @@ class LayerChoice(Choice):
                 self.value = self._layers.selection.active
 
     def _refresh(self) -> None:
-        layers = {item.name: item for item in self._layers[::-1] if isinstance(item, self._kinds)}
+        layers = {
+            layer.name: layer
+            for layer in reversed(self._layers)
+            if isinstance(layer, self._kinds) and layer.metadata.get(METADATA_KEY) != PREVIEW
+        }
         # The space keeps the label apart from a layer of that name.
         self.set_options(({f"{self._blank} ": None} if self._blank else {}) | layers)
+
+    def _relay_edit(self, event: Any) -> None:
+        if event.type in ("data", "paint") and any(self.value is s for s in event.sources):
+            self.edits.emit()
 
     def _follow(self) -> None:
         # napari selects each new layer, but the next run is seldom meant for the last result.
@@ -96,6 +107,7 @@ class ImageInput(QObject):
         self._described: Any = None
         self.layer.changed.connect(self._refresh)
         viewer.dims.events.order.connect(self._refresh)
+        self.layer.edits.connect(self.changed)
         self.whole.changed.connect(self.changed)
         self.channel_axis.changed.connect(self.changed)
         self._refresh()

@@ -19,7 +19,7 @@ from qtpy.QtWidgets import (
 
 def set_tooltip(widget: QWidget, text: str) -> None:
     """A tooltip that wraps, and shows its text as typed."""
-    widget.setToolTip(f"<p>{html.escape(text)}</p>")
+    widget.setToolTip(text and f"<p>{html.escape(text)}</p>")
 
 
 def row(*fields: Any) -> QWidget:
@@ -106,10 +106,12 @@ class Number(QLineEdit):
 
     changed = Signal()
 
-    def __init__(self, blank: str = "automatic", kind: Callable[[str], Any] = float) -> None:
+    def __init__(
+        self, blank: str = "automatic", kind: Callable[[str], Any] = float, low: float = -math.inf
+    ) -> None:
         super().__init__()
         self.setPlaceholderText(blank)
-        self._kind = kind
+        self._kind, self._low = kind, low
         self.editingFinished.connect(self.changed)
 
     @property
@@ -118,11 +120,13 @@ class Number(QLineEdit):
         if not text:
             return None
         try:
-            if math.isfinite(number := self._kind(text)):
+            if math.isfinite(number := self._kind(text)) and number >= self._low:
                 return number
         except (ValueError, OverflowError):
             pass
         wanted = "a whole number" if self._kind is int else "a number such as 12.5"
+        if self._low > -math.inf:
+            wanted += f", at least {self._low:g}"
         raise ValueError(f"{self.accessibleName() or 'This'} must be {wanted}, not {text!r}.")
 
     @value.setter

@@ -200,8 +200,7 @@ class Job(QObject):
         self.deleteLater()
 
     def _layer_removed(self, event: Any) -> None:
-        inputs = [layer for source in self.call.sources() for layer in source.layers]
-        if any(event.value is layer for layer in (*inputs, *self._results.layers.values())):
+        if event.value in (*self.call.layers, *self._results.layers.values()):
             self.cancel()
 
 

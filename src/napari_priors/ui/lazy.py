@@ -43,11 +43,14 @@ def with_levels(call: Call, result: Any, monitor: Monitor) -> Any:
             keywords = call.keywords | {"sigma": None, "noise": None, "monitor": monitor.quiet()}
             levels.append(call.function(source, **keywords))
         else:
-            steps = [
-                round(full / size) for full, size in zip(view.shape, source.shape, strict=True)
-            ]
-            levels.append(result[tuple(slice(None, None, step) for step in steps)])
+            levels.append(thinned(result, source.shape))
     return levels
+
+
+def thinned(image: Any, shape: tuple[int, ...]) -> Any:
+    """Every nth pixel of an image, without a copy, so that it has about this shape."""
+    steps = [round(full / size) for full, size in zip(image.shape, shape, strict=True)]
+    return image[tuple(slice(None, None, step) for step in steps)]
 
 
 def slice_in_background() -> None:

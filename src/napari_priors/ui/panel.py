@@ -89,6 +89,11 @@ class Panel(QWidget):
         self._body.insertWidget(self._body.count() - 1, getattr(widget, "native", widget), stretch)
         return widget
 
+    def add_beside_run(self, button: QPushButton) -> QPushButton:
+        """Put a button, which acts on the result, in the row of Run."""
+        self._buttons.layout().addWidget(button)
+        return button
+
     def button(self, label: str, action: Callable[[], Any], tooltip: str) -> QPushButton:
         """A button, to place with `add`, `row` or a form."""
         button = QPushButton(label)
@@ -113,11 +118,11 @@ class Panel(QWidget):
         return slot
 
     def watch(self, action: Callable[[], Any], *fields: Any, slices: bool = False) -> None:
-        """Call `action` once changes to the fields, or with `slices` to the slice, have settled."""
+        """Call `action` once the fields or signals, and with `slices` the slice, have settled."""
         timer = _SettleTimer(self)
         timer.timeout.connect(self.guarded(lambda: self._closed or action(), asked=False))
         for field in fields:
-            field.changed.connect(timer.restart)
+            getattr(field, "changed", field).connect(timer.restart)
         if slices:
             self.viewer.dims.events.point.connect(timer.restart)
             self.viewer.dims.events.order.connect(timer.restart)

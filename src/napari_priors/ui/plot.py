@@ -97,6 +97,11 @@ class Plot(QWidget):
         self._image.setImage(np.nan_to_num(np.asarray(values, float)))
         self._image.setRect(x[0], y[0], x[1] - x[0], y[1] - y[0])
 
+    def start_at_zero(self) -> None:
+        """Fit the vertical axis to the curves, from 0 up."""
+        top = max((curve.dataBounds(1)[1] or 0 for curve in self.curves.values()), default=0)
+        self.item.setYRange(0, 1.25 * top or 1, padding=0)
+
     def clear(self, keep: Collection[str] = ()) -> None:
         """Remove the image, and all curves but those to `keep`."""
         for name in set(self.curves) - set(keep):

@@ -6,7 +6,7 @@ import numpy as np
 from napari.layers import Image
 
 from .lazy import Levels, is_computed_on_demand, slice_in_background
-from .views import METADATA_KEY, View
+from .views import METADATA_KEY, PREVIEW, View
 
 
 class ResultLayers:
@@ -15,36 +15,48 @@ class ResultLayers:
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
         self.layers: dict[str, Image] = {}
+        self._forms: dict[str, tuple[Any, ...]] = {}
 
     def show(
-        self, key: str, image: Any, view: View | None, code: str, settings: dict[str, Any]
+        self, key: str, image: Any, view: View | None, code: str | None, settings: dict[str, Any]
     ) -> Image:
+        """Add or update a layer. With no `code` it is a preview, which no panel offers as input."""
         rgb = view.is_colour(image) if view else image.ndim > 2 and image.shape[-1] in (3, 4)
         rgb = settings.pop("rgb", rgb)
         image = view.shaped(image) if view else image
-        form = (image.ndim - rgb, rgb, isinstance(image, Levels))
-        layer = self.layers.pop(key, None)
-        if layer is not None and (layer.ndim, layer.rgb, layer.multiscale) != form:
-            self._viewer.layers.remove(layer)
-            layer = None
+        multiscale = isinstance(image, Levels)
+        placement = view.placement(image.ndim - rgb) if view else {}
+        record = dict(PREVIEW) if code is None else {"call": code}
         if is_computed_on_demand(image):
             slice_in_background()
-        if layer is None:
-            placement = view.placement(image.ndim - rgb) if view else {}
-            settings = placement | settings | {"metadata": {METADATA_KEY: {}}}
-            layer = self._viewer.add_image(image, rgb=rgb, multiscale=form[2], **settings)
-        else:
-            layer.data = image
-            if "contrast_limits" not in settings and isinstance(image, np.ndarray):
-                layer.reset_contrast_limits_range()
-                layer.reset_contrast_limits()
-        layer.metadata[METADATA_KEY] = {"call": code}
-        self.layers[key] = layer
+        form = (image.ndim, rgb, multiscale, view and id(view.layer))
+        if self._forms.get(key) != form:
+            self._remove(key)
+        if key not in self.layers:
+            settings = placement | settings | {"metadata": {METADATA_KEY: record}}
+            self.layers[key] = self._viewer.add_image(
+                image, rgb=rgb, multiscale=multiscale, **settings
+            )
+            self._forms[key] = form
+            return self.layers[key]
+        layer = self.layers[key]
+        layer.metadata[METADATA_KEY] = record
+        if not np.array_equal(
+            moved := placement.get("translate", layer.translate), layer.translate
+        ):
+            layer.translate = moved
+        layer.data = image
+        if "contrast_limits" not in settings and isinstance(image, np.ndarray):
+            layer.reset_contrast_limits_range()
+            layer.reset_contrast_limits()
         return layer
 
     def remove(self) -> None:
         """Take the layers out of the viewer."""
-        while self.layers:
-            layer = self.layers.popitem()[1]
-            if layer in self._viewer.layers:
-                self._viewer.layers.remove(layer)
+        for key in list(self.layers):
+            self._remove(key)
+
+    def _remove(self, key: str) -> None:
+        layer = self.layers.pop(key, None)
+        if layer is not None and layer in self._viewer.layers:
+            self._viewer.layers.remove(layer)

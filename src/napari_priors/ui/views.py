@@ -8,6 +8,7 @@ from napari.layers import Image, Layer
 from ..core.types import Array, Window
 
 METADATA_KEY = "napari_priors"
+PREVIEW = {"preview": True}
 
 
 def unwrapped(value: Any) -> Any:

@@ -1,0 +1,5 @@
+"""The Denoise panel."""
+
+from .panel import DenoisePanel
+
+__all__ = ["DenoisePanel"]

@@ -1,0 +1,141 @@
+"""The Denoise panel: select a layer and press Denoise."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, FloatSlider
+
+from ...calls import Call
+from ...choosers import AxisChoice, ImageInput, ModelChoice
+from ...fields import row, set_tooltip
+from ...jobs import Job
+from ...panel import Panel
+from ...removed import show_removed
+from ...saving import save_layer
+from .noise import NoiseSection
+from .preview import Preview
+
+_METHODS = {
+    "trained (best)": "trained",
+    "GSM": "gsm",
+    "GSM, 5x5": "gsm-5x5",
+    "marginal": "marginal",
+    "Wiener": "wiener",
+}
+
+
+class DenoisePanel(Panel):
+    """Measures a layer's noise as soon as it is chosen, and removes it on one click."""
+
+    run_label, suffix = "Denoise", "denoised"
+
+    def build(self) -> None:
+        self.image = ImageInput(self.viewer, self.form)
+        self.depth_axis = self.form.add(
+            "Depth axis",
+            AxisChoice(),
+            "Let neighbouring planes along this axis, z or time, help where they are alike.",
+        )
+        self.method = self.form.add(
+            "Method",
+            ModelChoice(_METHODS, kinds=["denoiser"]),
+            "The trained model is the best and the fastest. GSM, marginal and Wiener are wavelet "
+            "estimators, which learn from no other image. Models from the Train panel appear here.",
+        )
+        self.strength = self.form.add(
+            "Strength",
+            FloatSlider(value=1.0, min=0.0, max=2.0, step=0.05),
+            "1 removes the noise that was measured. Less keeps some grain; more smooths more.",
+        )
+        self.previewing = CheckBox(text="Preview")
+        self.keep_removed = CheckBox(text="Add what was removed")
+        self.form.add("", row(self.previewing, self.keep_removed), "")
+        set_tooltip(self.previewing.native, "Denoise the slice in view as the settings change.")
+        set_tooltip(self.keep_removed.native, "Add it as a layer. It should look like noise alone.")
+        self.keep_dtype = self.expert.add(
+            "",
+            CheckBox(text="Keep the data type"),
+            "Round and clip the result to the input's type, such as 16-bit integers.",
+        )
+        self.noise = NoiseSection(self, self.image)
+        self.preview = Preview(self, self.image)
+        self.save_button = self.add_beside_run(
+            self.button("Save…", self._save, "Save the last result as OME-Zarr or OME-TIFF.")
+        )
+        self.save_button.setEnabled(False)
+        self._result: Any = lambda: None
+        self._measured: Any = None
+        self._warm = False
+
+        self.image.changed.connect(self._offer_depth)
+        self.watch(
+            self._settings_changed, self.image, *self.noise.fields, self.noise.background.edits
+        )
+        fields = (self.method, self.strength, self.depth_axis, self.image.whole, self.previewing)
+        self.watch(self._update, *fields, self.viewer.scene.camera.events.center, slices=True)
+        self.viewer.layers.events.removed.connect(self._layer_removed)
+        self.image.changed.emit()
+
+    def make_call(self) -> Call:
+        view = self.image.view()
+        settings = self._settings() | {"noise": self.noise.argument()}
+        if view.is_whole:
+            settings["depth_axis"] = self.depth_axis.value
+        if self.keep_dtype.value:
+            settings["keep_dtype"] = True
+        return Call("denoise", view, **settings)
+
+    def show_result(self, job: Job, result: Any) -> None:
+        self.previewing.value = False
+        self.preview.remove()
+        self._result = weakref.ref(job.show(result))
+        self.save_button.setEnabled(True)
+        if self.keep_removed.value:
+            show_removed(self, job, result)
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        self.preview.remove()
+
+    def _settings(self) -> dict[str, Any]:
+        return {"method": self.method.value, "strength": round(self.strength.value, 3)}
+
+    def _offer_depth(self) -> None:
+        layer, channels = self.image.layer.value, self.image.channel_axis.value
+        offered = self.depth_axis.offer(self.viewer, layer, but=channels)
+        self.form.show_row(self.depth_axis, offered and self.image.whole.value)
+
+    def _settings_changed(self) -> None:
+        self._measured = None
+        self._update()
+
+    def _update(self) -> None:
+        """Measure the noise if that is due, and then bring the preview up to date."""
+        if not self.previewing.value or self.image.layer.value is None:
+            self.preview.remove()
+        if self.image.layer.value is None:
+            return self.noise.forget()
+        view = self.image.view()
+        if self._measured != (subject := (id(view.layer), view.key, view.layout)):
+            self.noise.measure(view, then=self._update)
+            self._measured = subject
+        elif self.noise.model is not None and self.previewing.value:
+            depth_axis = self.depth_axis.value if view.is_whole else None
+            self.preview.update(self._settings() | {"noise": self.noise.model}, depth_axis)
+        elif self.noise.model is not None and not self._warm:
+            # Kernels compile on first use, which can happen while the user reads the panel.
+            self._warm = True
+            scrap = np.random.default_rng(0).normal(size=(64, 64))
+            self.compute("warm-up", Call("denoise", scrap, sigma=1.0), lambda *_: None)
+        return None
+
+    def _layer_removed(self, event: Any) -> None:
+        if event.value is self.preview.layer:
+            self.previewing.value = False
+            self.preview.remove()
+        if event.value is self._result():
+            self.save_button.setEnabled(False)
+
+    def _save(self) -> None:
+        save_layer(self.viewer, self._result())

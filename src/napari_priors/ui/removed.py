@@ -1,0 +1,52 @@
+"""What a job removed from its image, as a layer."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.units import result_dtype
+from .calls import Call
+from .jobs import Job
+from .lazy import Levels, is_computed_on_demand, thinned
+from .panel import Panel
+
+_SAMPLE_SIDE = 256
+
+
+def show_removed(panel: Panel, job: Job, result: Any) -> None:
+    """Add the job's image less `result`, with mid-grey for 0. It is lazy if the result is."""
+    view = job.call.view
+    assert view is not None
+    # Whole numbers would wrap around below 0.
+    code = f"{view.code} - {'1.0 * ' * (result.dtype.kind != 'f')}{job.code}"
+
+    def subtract(image: Any, cleaned: Any) -> Any:
+        if is_computed_on_demand(cleaned):
+            import dask.array as da
+
+            image = da.asarray(image).rechunk(cleaned.chunks)
+        removed = image[...] - cleaned.astype(result_dtype(cleaned.dtype), copy=False)
+        return removed[..., :3] if view.layer.rgb else removed
+
+    def compute(image: Any) -> tuple[Any, float]:
+        removed = subtract(image, result[0] if isinstance(result, Levels) else result)
+        plane = [view.kept.index(axis) for axis in view.axes]
+        middle = [
+            slice(max(size - _SAMPLE_SIDE, 0) // 2, (size + _SAMPLE_SIDE) // 2)
+            if axis in plane
+            else size // 2
+            for axis, size in enumerate(removed.shape)
+        ]
+        sample = np.asarray(removed[tuple(middle)])
+        reach = float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0
+        if isinstance(result, Levels) and is_computed_on_demand(result):
+            removed = Levels([removed, *map(subtract, view.levels, result[1:])])
+        elif isinstance(result, Levels):
+            removed = Levels([removed, *(thinned(removed, level.shape) for level in view.levels)])
+        return removed, reach
+
+    def show(own_job: Job, outcome: tuple[Any, float]) -> None:
+        removed, reach = outcome
+        own_job.show(removed, same_units=False, code=code, contrast_limits=(-reach, reach))
+
+    panel.compute("removed", Call(compute, view), show)

@@ -1,0 +1,161 @@
+"""The napari-priors command, on files that the tests write."""
+
+import subprocess
+import sys
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+import tifffile
+import zarr
+
+import napari_priors as npr
+from napari_priors.cli import main
+from napari_priors.files import reading
+
+NOISY = npr.sample_image("noisy-camera")[100:164, 200:270]
+STACK = npr.sample_image("time-lapse")[:6, :64, :70].reshape(3, 2, 64, 70)
+QUICK = ("--method", "wiener")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds in/, and returns its status and its messages."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
+    tifffile.imwrite("in/a.tif", NOISY)
+    return lambda *arguments: (main([*arguments, "--quiet"]), capsys.readouterr().err)
+
+
+def names(folder):
+    return sorted(path.relative_to(folder).as_posix() for path in reading.walk(folder))
+
+
+def test_a_mixed_folder_with_a_bad_file(run, tmp_path):
+    (tmp_path / "in/more").mkdir()
+    eight_bit = NOISY.clip(0, 255).astype(np.uint8)
+    iio.imwrite("in/b.PNG", eight_bit, extension=".png")
+    iio.imwrite("in/b.jpg", np.dstack([eight_bit] * 3))
+    zarr.create_array("in/more/c.zarr", data=STACK[0])
+    (tmp_path / "in/broken.tif").write_bytes((tmp_path / "in/a.tif").read_bytes()[:3000])
+    (tmp_path / "in/notes.txt").write_text("not an image")
+
+    status, messages = run("denoise", "in", "-o", "out", *QUICK)
+    assert status == 1
+    assert "broken.tif: failed" in messages
+    assert "notes.txt: skipped" in messages
+    assert names(tmp_path / "out") == ["a.tif", "b.PNG", "b.jpg.png", "more/c.zarr"]
+    expected = npr.denoise(NOISY, method="wiener")
+    np.testing.assert_array_equal(tifffile.imread("out/a.tif"), expected)
+    rounded = npr.denoise(eight_bit, method="wiener", keep_dtype=True)
+    np.testing.assert_array_equal(iio.imread("out/b.PNG"), rounded)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_axes_come_from_the_file(run, monkeypatch, lazy):
+    if lazy:
+        monkeypatch.setattr(reading, "_MOST_PIXELS_IN_MEMORY", 0)
+    tifffile.imwrite("h.tif", STACK, imagej=True, metadata={"axes": "TCYX"})
+    assert run("denoise", "h.tif", "-o", "r.ome.tif", "--depth-axis", "t", *QUICK) == (0, "")
+    expected = npr.denoise(STACK, method="wiener", channel_axis=1, depth_axis=0)
+    np.testing.assert_allclose(tifffile.imread("r.ome.tif"), expected, atol=1)
+    status, messages = run("denoise", "h.tif", "-o", "z.tif", "--depth-axis", "z")
+    assert (status, "it has TCYX" in messages) == (1, True)
+
+
+def test_each_series_gets_an_output(run, tmp_path):
+    with tifffile.TiffWriter("two.ome.tif") as file:
+        file.write(NOISY, metadata={"Name": "first"})
+        file.write(NOISY[:40], metadata={"Name": "second"})
+    assert run("denoise", "two.ome.tif", "-o", "out", *QUICK) == (0, "")
+    assert names(tmp_path / "out") == ["two_series1.ome.tif", "two_series2.ome.tif"]
+    with tifffile.TiffFile("out/two_series2.ome.tif") as file:
+        assert [(series.name, series.shape) for series in file.series] == [("second", (40, 70))]
+
+
+@pytest.mark.parametrize("output", ["in", "in/a.tif", "link.tif", "in/../in"])
+def test_an_input_is_never_overwritten(run, tmp_path, output):
+    (tmp_path / "link.tif").hardlink_to(tmp_path / "in/a.tif")
+    status, messages = run("denoise", "in", "-o", output, "--overwrite", *QUICK)
+    assert (status, "would overwrite an input" in messages) == (1, True)
+    np.testing.assert_array_equal(tifffile.imread("in/a.tif"), NOISY)
+
+
+def test_an_output_is_replaced_only_when_asked(run, tmp_path):
+    command = ("denoise", "in", "-o", "in/out", *QUICK)
+    run(*command, "--strength", "0")
+    status, messages = run(*command)
+    assert (status, "--overwrite replaces it" in messages) == (0, True)
+    np.testing.assert_allclose(tifffile.imread("in/out/a.tif"), NOISY, atol=0.01)
+    assert run(*command, "--overwrite") == (0, "")
+    assert np.std(tifffile.imread("in/out/a.tif") - NOISY) > 10
+    assert names(tmp_path / "in") == ["a.tif", "out/a.tif"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("denoise", "missing.tif", "-o", "out"), "no such file"),
+        (("denoise", "in", "-o", "out", "--sigma", "-1"), "sigma"),
+        (("denoise", "in", "-o", "out", "--method", "best"), "best"),
+        (("denoise", "in", "-o", "out", "--axes", "ZYX"), "does not fit"),
+        (("denoise", "in", "-o", "out.jpg"), ".png"),
+        (("restore", "in", "-o", "out", "--mask", "none.png"), "--mask"),
+        (("learn", "in", "-o", "model.json"), ".prior"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_no_output(run, tmp_path, arguments, cause):
+    status, messages = run(*arguments)
+    assert (status, messages.count(cause) > 0, "Traceback" in messages) == (1, True, False)
+    assert names(tmp_path) == ["in/a.tif"]
+
+
+def test_restore_takes_a_mask_file(run):
+    mask = np.zeros(NOISY.shape, np.uint8)
+    mask[20:24] = 255
+    iio.imwrite("mask.png", mask)
+    options = ("--mask", "mask.png", "--prior", "t-function", "--sigma", "25")
+    assert run("restore", "in", "-o", "out", *options) == (0, "")
+    expected = npr.restore(NOISY, "t-function", mask=mask > 0, sigma=25, rng=0)
+    np.testing.assert_array_equal(tifffile.imread("out/a.tif"), expected)
+
+
+def test_learn_writes_a_prior(run):
+    assert run("learn", "in", "-o", "a.prior", "--filters", "dx", "--levels", "0") == (0, "")
+    assert [term.filter.name for term in npr.load_model("a.prior").terms] == ["dx"]
+
+
+def test_train_writes_a_model_that_denoise_takes(run):
+    frames = npr.sample_image("clean-fluorescence") + np.random.default_rng(0).normal(
+        0, 30, (2, 256, 256)
+    )
+    tifffile.imwrite("repeats.tif", frames)
+    options = ("--repeat-axis", "t", "--minutes", "0.01")
+    assert run("train", "repeats.tif", "-o", "mine.prior", *options) == (0, "")
+    assert run("denoise", "in", "-o", "out", "--method", "mine.prior") == (0, "")
+    assert np.std(tifffile.imread("out/a.tif") - NOISY) > 10
+
+
+def test_a_cluster_computes_the_same(run):
+    from distributed import LocalCluster
+
+    tifffile.imwrite("h.tif", STACK, imagej=True, metadata={"axes": "TCYX"}, compression="zlib")
+    with LocalCluster(
+        host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address=None
+    ) as cluster:
+        address = ("--scheduler", cluster.scheduler_address)
+        assert run("denoise", "h.tif", "-o", "r.ome.zarr", *address, *QUICK)[0] == 0
+        assert cluster.scheduler.n_tasks > 0
+    expected = npr.denoise(STACK, method="wiener", channel_axis=1)
+    np.testing.assert_allclose(zarr.open("r.ome.zarr")["0"][...], expected, atol=1)
+
+
+def test_a_batch_imports_neither_napari_nor_qt(run):
+    script = (
+        "import sys; from napari_priors.cli import main;"
+        "assert main(['denoise', 'in', '-o', 'out', '--method', 'wiener']) == 0;"
+        "assert not {'napari', 'qtpy', 'PyQt6'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "100%" in done.stderr
