@@ -21,7 +21,7 @@ def gradients(potential, level=0):
     return [Term(filter=name, level=level, potential=potential) for name in ("dx", "dy")]
 
 
-def pattern(description, a, shift, *filters):
+def pattern(description, a, shift, *filters, n_iter=2000, step=1):
     """Fig. 14: the Laplacian diffuses, and each (filter, level) reacts."""
     reactions = [phi(f, a, 10, 2, level=level, shift=shift, rounding=0.001) for f, level in filters]
     return GibbsModel(
@@ -29,7 +29,7 @@ def pattern(description, a, shift, *filters):
         terms=[phi("laplacian", 5, 10, 1.2, rounding=0.001), *reactions],
         clamp=(0, 31),
         border="periodic",
-        schedule=Schedule(n_iter=2000, step=1, settle=0.05),
+        schedule=Schedule(n_iter=n_iter, step=step, settle=30 / n_iter),
     )
 
 
@@ -69,10 +69,10 @@ MODELS = {
             for term in gradients(ZhuMumford(a=a, b=b, gamma=gamma), level)
         ],
     ),
-    "labyrinth": pattern("Black and white in equal parts (Fig. 14a).", -6, 0, (LG, 1)),
+    "labyrinth": pattern("Black and white in equal parts (Fig. 14a).", -6, 0, (LG, 1), n_iter=3000),
     "black-blobs": pattern("Leopard spots (Fig. 14b).", -6, -6, (LG, 1)),
     "white-blobs": pattern("White spots on black (Fig. 14c).", -6, 6, (LG, 1)),
-    "mixed-blobs": pattern("Spots of two sizes (Fig. 14d).", -6, -6, (LG, 1), (LG, 2)),
+    "mixed-blobs": pattern("Spots of two sizes (Fig. 14d).", -6, -6, (LG, 1), (LG, 2), step=0.93),
     "zebra": pattern("Stripes at one angle (Fig. 14e).", -3.5, 0, ("Gcos(4,30)", 1)),
     "zebra-two-angles": pattern(
         "Stripes at two angles (Fig. 14f).", -3.5, -3, ("Gcos(4,30)", 1), ("Gcos(4,60)", 1)

@@ -3,15 +3,16 @@
 It drives Grade, Langevin restoration and the trained denoiser.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.threads import parallel_map, thread_count
 from ..core.types import Array, Shape
 from ..linear.halving import add_halve_adjoint, halve
+from .influence import RATIONAL
 from .strips import Taps, add_spill, add_strip_forces, geometry, taps
 
 _STRIP_ROWS = 32
@@ -19,6 +20,20 @@ _TASK_WORK = 2_000_000  # multiplications that are worth a hand-over to another 
 UNIT_VARIANCE = np.empty((0, 0), np.float32)
 
 cached_geometry = lru_cache(256)(geometry)
+
+
+@lru_cache(256)
+def _strip_edges(height: int) -> Array:
+    return np.append(np.arange(0, height, _STRIP_ROWS), height)
+
+
+def _spread(run: Callable[[int, int], None], n_strips: int, work: int) -> None:
+    """Call ``run(first, last)`` over the strips, on as many threads as the work is worth."""
+    n = min(n_strips, work // _TASK_WORK)
+    if n < 2 or (n := min(n, thread_count())) < 2:
+        run(0, n_strips)
+    else:
+        parallel_map(lambda i: run(i * n_strips // n, (i + 1) * n_strips // n), range(n))
 
 
 class Bank:
@@ -33,12 +48,43 @@ class Bank:
         self.kernels = np.asarray(kernels, np.float32)
         self.kinds = np.asarray(kinds, np.int64)
         self.parameters = np.ascontiguousarray(parameters, np.float32)
+        self._mixed_kinds = self.kinds if (self.kinds != RATIONAL).any() else None
         self._taps: dict[int, Taps] = {}
 
     def taps(self, stride: int) -> Taps:
         if stride not in self._taps:
             self._taps[stride] = taps(self.kernels, stride)
         return self._taps[stride]
+
+    def add_force(self, image: Array, variance: Array, periodic: bool, out: Array | None) -> Array:
+        """This bank's force on its level's `image`, added to `out` if there is one."""
+        total = np.zeros(image.shape, np.float32) if out is None else out
+        layout = cached_geometry(image.shape, self.kernels.shape[1:], periodic)
+        edges = _strip_edges(len(image))
+        spill = np.zeros((len(edges) - 1, self.kernels.shape[1] - 1, image.shape[1]), np.float32)
+        shared = image, variance, layout, self.taps(layout.stride), self._mixed_kinds
+
+        def run(first: int, last: int) -> None:
+            strips = edges[first : last + 1], total, spill[first:last]
+            add_strip_forces(*shared, self.parameters, *strips)
+
+        _spread(run, len(spill), image.size * (2 * self.kernels.size + 40 * len(self.kinds)))
+        add_spill(spill, layout, edges, total)
+        return total
+
+
+class StencilBank(Bank):
+    """Filters that have a kernel of their own in `models.stencils`."""
+
+    def __init__(self, forces: Any, *bank: Any) -> None:
+        super().__init__(*bank)
+        self._forces = forces
+
+    def add_force(self, image: Array, variance: Array, periodic: bool, out: Array | None) -> Array:
+        total = np.empty(image.shape, np.float32)
+        run = partial(self._forces, image, periodic, self.kinds, self.parameters, total)
+        _spread(run, len(image), image.size * 20)
+        return total if out is None else np.add(out, total, out=out)
 
 
 class Grid(NamedTuple):
@@ -69,43 +115,21 @@ def force(
 ) -> Array:
     """The gradient of the energy at a C-contiguous float32 `image`; Grade moves against it.
 
-    `variance` is a float32 map of the noise variance, for rational influence functions.
+    `variance` is a float32 map of the noise variance, for banks that are wholly rational.
     """
     n_levels = 1 + max((bank.level for bank in banks), default=0)
+    if n_levels == len(banks) == 1:
+        return banks[0].add_force(image, variance, grid.periodic, None)
     images, variances = grid.pyramid(image, n_levels), grid.pyramid(variance, n_levels)
-    sums = [np.zeros_like(level) for level in images]
-    # Banks on one level write the same rows, so they take turns.
-    turns: list[list[partial[None]]] = []
-    taken = [0] * n_levels
-    spills = []
-    work = 0
+    sums: dict[int, Array] = {}
     for bank in banks:
-        source, out = images[bank.level], sums[bank.level]
-        height, width = source.shape
-        layout = cached_geometry(source.shape, bank.kernels.shape[1:], grid.periodic)
-        edges = np.append(np.arange(0, height, _STRIP_ROWS), height)
-        n_strips = len(edges) - 1
-        spill = np.zeros((n_strips, bank.kernels.shape[1] - 1, width), np.float32)
-        spills.append((spill, layout, edges, out))
-        cost = source.size * (2 * bank.kernels.size + 40 * len(bank.kinds))
-        work += cost
-        n_tasks = max(1, min(n_strips, cost // _TASK_WORK, thread_count()))
-        if taken[bank.level] == len(turns):
-            turns.append([])
-        arguments = (source, variances[bank.level], layout, bank.taps(layout.stride))
-        run = partial(add_strip_forces, *arguments, bank.kinds, bank.parameters)
-        for task in range(n_tasks):
-            first, last = task * n_strips // n_tasks, (task + 1) * n_strips // n_tasks
-            turns[taken[bank.level]].append(
-                partial(run, edges[first : last + 1], out, spill[first:last])
-            )
-        taken[bank.level] += 1
-    for tasks in turns:
-        if work > 2 * _TASK_WORK:
-            parallel_map(lambda task: task(), tasks)
-        else:
-            for call in tasks:
-                call()
-    for spilled in spills:
-        add_spill(*spilled)
-    return grid.collapse(sums)
+        level = bank.level
+        sums[level] = bank.add_force(
+            images[level], variances[level], grid.periodic, sums.get(level)
+        )
+    return grid.collapse(
+        [
+            sums[level] if level in sums else np.zeros_like(images[level])
+            for level in range(n_levels)
+        ]
+    )

@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
+from numpy.typing import ArrayLike
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
+from ..core.types import Array
 from ..linear.blocks import MAX_LEVEL
 from ..linear.filters import Filter, as_filter
 from .base import FloatArray, Model, Record
@@ -150,6 +152,18 @@ class GibbsModel(Model):
     def n_levels(self) -> int:
         """How many levels of the pyramid the terms reach."""
         return 1 + max(term.level for term in self.terms)
+
+    def energy(self, image: ArrayLike, border: Border | None = None) -> float:
+        """U of a 2-D image whose intensities are levels, 0 to 31 (eq. 13)."""
+        from .energy import Energy, checked_plane
+
+        return Energy.of(self, border).value(checked_plane(image))
+
+    def force(self, image: ArrayLike, border: Border | None = None) -> Array:
+        """The gradient of `energy`, as float32. Grade moves an image against it (eq. 14)."""
+        from .energy import Energy, checked_plane
+
+        return Energy.of(self, border).force(checked_plane(image))
 
     def __repr__(self) -> str:
         return f"<GibbsModel {self.name!r}: {'; '.join(term.label for term in self.terms)}>"

@@ -10,60 +10,90 @@ Each is a kind and a row of float32 parameters:
     ``m = sqrt((r - shift)^2 + rounding^2)``.
 ``TRUNCATED`` (slope, threshold)
     ``slope r`` where ``|r| < threshold``, and 0 elsewhere: the line process.
-``TABLE`` (first, 1 / step, n, n values)
-    Linear interpolation in evenly spaced values, constant past the ends.
+``TABLE`` (first, 1 / step, n, n values), with n below 65,000
+    The nearest of finely and evenly spaced values, constant past the ends.
+
+Lengths are whole vectors.
 """
+
+from typing import Any
 
 import numpy as np
 
-from ..core.jit import kernel
-from ..core.simd import LANES, absolute, exp2, load, log2, splat, store, where_less
+from ..core.jit import helper, kernel
+from ..core.simd import LANES, absolute, at, exp2, load, log2, maximum, minimum, store, where_less
 from ..core.types import Array
 
 RATIONAL, FAMILY, TRUNCATED, TABLE = range(4)
 
 
-@kernel
-def apply_influence(
-    kind: int,
-    p: Array,
-    responses: Array,
-    start: int,
-    length: int,
-    inside: Array,
-    precision: Array,
-    position: int,
-) -> None:
-    """Replace `length` responses from `start` by their influence, and by 0 outside the image.
+@helper
+def rational_parameters(p: Array, first: int) -> Any:
+    """The five parameters from a flat index on, read once before a loop."""
+    return at(p, first), at(p, first + 1), at(p, first + 2), at(p, first + 3), at(p, first + 4)
 
-    `inside` (0 or 1) and `precision` (1 / variance) are read from `position` on.
-    """
-    if kind == RATIONAL:
-        c, a0, a1, a2, a3 = splat(p[0]), splat(p[1]), splat(p[2]), splat(p[3]), splat(p[4])
-        for x in range(0, length, LANES):
-            r = load(responses, start + x) * load(inside, position + x)
-            w = 1.0 / (1.0 + c * r * r * load(precision, position + x))
-            store(responses, start + x, r * (a0 + w * (a1 + w * (a2 + w * a3))))
-    elif kind == FAMILY:
-        shift, gamma, floor = p[0], p[2], p[3] * p[3] + np.float32(1e-20)
-        log_scale = gamma * np.log2(p[1])
-        below, above = gamma * p[4], gamma * p[5]
+
+@helper
+def rational(r: Any, parameters: Any, precision: Any) -> Any:
+    """The ``RATIONAL`` influence of a vector of responses; `precision` is 1 / variance."""
+    c, a0, a1, a2, a3 = parameters
+    w = 1.0 / (1.0 + c * precision * r * r)
+    return r * (a0 + w * (a1 + w * (a2 + w * a3)))
+
+
+@helper
+def _apply_family(p: Array, responses: Array, start: int, length: int, scratch: Array) -> None:
+    shift, gamma, floor = p[0], p[2], p[3] * p[3] + np.float32(1e-20)
+    below, above = gamma * p[4], gamma * p[5]
+    if gamma == 2:
+        c = p[1] * p[1]
         for x in range(0, length, LANES):
             r = load(responses, start + x) - shift
-            squared = r * r + floor
-            power = exp2(log2(squared) * (np.float32(0.5) * gamma) + log_scale)
-            slope = where_less(r, 0.0, below, above) * r * power
-            slope /= squared * (1.0 + power) * (1.0 + power)
-            store(responses, start + x, slope * load(inside, position + x))
-    elif kind == TRUNCATED:
+            d = r * r * c + (np.float32(1) + floor * c)
+            store(responses, start + x, where_less(r, 0.0, below * c, above * c) * r / (d * d))
+        return
+    # Three short loops overlap in the processor; as one, each vector waits on its own results.
+    log_scale = gamma * np.log2(p[1])
+    for x in range(0, length, LANES):
+        r = load(responses, start + x) - shift
+        store(scratch, x, log2(r * r + floor))
+    for x in range(0, length, LANES):
+        store(scratch, x, exp2(load(scratch, x) * (np.float32(0.5) * gamma) + log_scale))
+    for x in range(0, length, LANES):
+        r, power = load(responses, start + x) - shift, minimum(load(scratch, x), 1e12)
+        slope = where_less(r, 0.0, below, above) * r * power
+        store(responses, start + x, slope / ((r * r + floor) * (1.0 + power) * (1.0 + power)))
+
+
+@helper
+def _apply_table(p: Array, responses: Array, start: int, length: int, scratch: Array) -> None:
+    # Adding 2**23 rounds to a whole number and leaves it in the low bits.
+    whole = np.float32(1 << 23)
+    scale, first, last = p[1], p[0], p[2] + np.float32(2)
+    for x in range(0, length, LANES):
+        place = (load(responses, start + x) - first) * scale + 3.0
+        store(scratch, x, minimum(maximum(place, 3.0), last) + whole)
+    cells, target = scratch.view(np.int32), responses[start:]
+    for block in range(length // 8):
+        for x in range(8):
+            target[np.uint64(8 * block + x)] = at(p, at(cells, 8 * block + x) & 0xFFFF)
+
+
+@kernel
+def apply_influence(
+    kind: int, p: Array, responses: Array, start: int, length: int, scratch: Array
+) -> None:
+    """Replace `length` responses from `start` by their influence, at unit variance."""
+    if kind == RATIONAL:
+        parameters = rational_parameters(p, 0)
         for x in range(0, length, LANES):
-            r = load(responses, start + x) * load(inside, position + x)
-            store(responses, start + x, where_less(absolute(r), p[1], r * p[0], 0.0))
+            store(responses, start + x, rational(load(responses, start + x), parameters, 1.0))
+    elif kind == FAMILY:
+        _apply_family(p, responses, start, length, scratch)
+    elif kind == TRUNCATED:
+        slope, threshold = p[0], p[1]
+        for x in range(0, length, LANES):
+            r = load(responses, start + x)
+            store(responses, start + x, where_less(absolute(r), threshold, r * slope, 0.0))
     else:
-        last = p[2] - np.float32(1)
-        for x in range(length):
-            place = min(max((responses[start + x] - p[0]) * p[1], np.float32(0)), last)
-            cell = min(np.int32(place), np.int32(last) - 1)
-            low = p[3 + cell]
-            value = low + (place - np.float32(cell)) * (p[4 + cell] - low)
-            responses[start + x] = value * inside[position + x]
+        _apply_table(p, responses, start, length, scratch)

@@ -13,8 +13,7 @@ from ..core.types import Array
 from .base import FloatArray, Record
 
 MAX_KNOTS = 1025
-# Cusps and kinks are rounded over this many levels: half the spacing of a learned table's
-# gradient knots would blur them, and much less would need far smaller steps.
+# Cusps and kinks are rounded over this many levels. Sharper ones need far smaller steps.
 ROUNDING = 0.25
 
 Weight: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -30,7 +29,7 @@ class Potential(Record):
         raise NotImplementedError
 
     def influence(self, response: ArrayLike) -> Array:
-        """The derivative of `energy`, whose negative is the force."""
+        """The derivative of `energy`."""
         raise NotImplementedError
 
     @property
@@ -152,13 +151,18 @@ class Tabulated(Potential):
             raise ValueError("each knot must lie at least 0.001 above the one before")
         return self
 
+    @property
+    def rounding(self) -> float:
+        """How far to each side of a knot the influence function is smoothed."""
+        return min(ROUNDING, float(np.diff(self.knots).min()) / 2)
+
     def energy(self, response: ArrayLike) -> Array:
         return np.interp(np.asarray(response, np.float64), self.knots, self.values)
 
     def influence(self, response: ArrayLike) -> Array:
         """The slope, which passes linearly from one line's to the next's around each knot."""
         r = np.asarray(response)
-        reach = min(ROUNDING, np.diff(self.knots).min() / 2)
+        reach = self.rounding
         return (self.energy(r + reach) - self.energy(r - reach)) / (2 * reach)
 
 

@@ -1,0 +1,67 @@
+"""Grade: gradient descent on a Gibbs energy (Zhu & Mumford, eq. 14)."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..core.jit import kernel
+from ..core.monitor import Monitor
+from ..core.types import Array
+from ..models.energy import Energy
+from ..models.gibbs import Border, GibbsModel, Schedule
+
+_DEFAULT_TIME = 20.0
+_RESOLUTION = 1 / 32  # of a level: a cusp sharper than this may tremble by about as much
+
+
+def schedule_for(model: GibbsModel) -> Schedule:
+    """The model's own schedule, or else steps so small that the energy always falls."""
+    if model.schedule:
+        return model.schedule
+    step = min(1 / Energy.of(model).stiffness(_RESOLUTION), 4.0)
+    return Schedule(n_iter=min(max(math.ceil(_DEFAULT_TIME / step), 50), 2000), step=step)
+
+
+@kernel
+def descend(values: Array, force: Array, step: float, low: float, high: float) -> None:
+    """One Euler step on flat arrays, in place, held between `low` and `high`."""
+    for i in range(len(values)):
+        values[i] = min(max(values[i] - step * force[i], low), high)
+
+
+def evolve(
+    frame: Array,
+    model_at: Callable[[int], GibbsModel],
+    n_iter: int,
+    step: float | None,
+    border: Border | None,
+    monitor: Monitor,
+    on_step: Callable[[int, Array], None],
+) -> Array:
+    """Evolve each channel of a float32 frame in place. `on_step` sees it after every step.
+
+    When the monitor stops the run, it settles and ends as one of that length would have.
+    """
+    model, done, settling = None, 0, False
+    while done < n_iter:
+        if (latest := model_at(done)) is not model:
+            model = latest
+            energy, schedule = Energy.of(model, border), schedule_for(model)
+            low, high = np.array(model.clamp or (-np.inf, np.inf), np.float32)
+            longest_settling = round(schedule.settle * schedule.n_iter)
+        if monitor.stopping and not settling and done:
+            n_iter, settling = min(n_iter, done + min(longest_settling, done)), True
+            continue
+        shrink = min(1, (n_iter - done) / max(min(longest_settling, n_iter // 2), 1))
+        size = np.float32((step or schedule.step) * shrink)
+        for plane in frame:
+            descend(plane.ravel(), energy.force(plane).ravel(), size, low, high)
+        done += 1
+        if (done % 64 == 0 or done == n_iter) and not np.abs(frame).max() < 1e30:
+            raise ValueError(
+                "The image grew without bound; use a smaller step, or give the model a clamp."
+            )
+        on_step(done, frame)
+        monitor.report(done / n_iter, frame.copy)
+    return frame
