@@ -1,0 +1,192 @@
+"""Learning Gibbs models from images, and sampling them."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from threadpoolctl import threadpool_limits
+
+from ..core import checks
+from ..core.monitor import Monitor, as_monitor
+from ..core.types import Array, ImageLike, Seed, Shape
+from ..gibbs.learning import sampling
+from ..gibbs.learning.minimax import Minimax, pool
+from ..gibbs.learning.tables import check_extent
+from ..linear.filters import as_filter
+from ..linear.histograms import Feature, marginals, require_responses
+from ..models.files import as_model
+from ..models.gibbs import MAX_STEPS, MAX_TERMS, GibbsModel, Learning
+from .features import FiltersLike, as_features, as_levels
+from .images import Images, ImagesLike
+
+MAX_SAMPLE_PIXELS = 2048 * 2048
+
+
+def learn_prior(
+    images: ImagesLike,
+    filters: FiltersLike = None,
+    *,
+    levels: int | Iterable[int] = (0,),
+    n_filters: int | None = None,
+    pooled: bool = False,
+    parametric: bool = False,
+    n_sweeps: int | None = None,
+    start: GibbsModel | str | os.PathLike[str] | None = None,
+    mask: ImageLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    axes: Sequence[int] | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    rng: Seed = None,
+    monitor: Monitor | bool | None = None,
+) -> GibbsModel:
+    """Learn a Gibbs model by minimax entropy (Zhu & Mumford, eqs. 8 and 9, sections 2.2 and 3.2).
+
+    Parameters
+    ----------
+    images : array, stack, folder, or a list of those
+        Photographs, one texture, or examples of clutter. Colour counts by its mean.
+    filters : names, kernels or Filters, optional
+        With `n_filters`, those to choose from, by default the whole bank. Otherwise those to use:
+        by default the paper's p3, which has the Laplacian and both gradients, or on several
+        `levels` its p_s, which has the gradients.
+    levels : sequence of int
+        The levels of the pyramid of 2 x 2 means on which each filter acts.
+    n_filters : int, optional
+        Choose up to this many filters, one at a time, by the information criterion. The pursuit
+        ends early once no filter's is above 0.03.
+    pooled : bool
+        Impose scale invariance: a filter and its transpose share one target on all levels.
+    parametric : bool
+        Replace each learned curve by the closest member of the paper's family.
+    n_sweeps : int, optional
+        The sweeps of learning once the filters are chosen: 1000, or 4000 for models like p_s.
+    start : GibbsModel, preset name or path, optional
+        Go on from this model. Its filters stay, and any `filters` or `n_filters` add to them.
+    mask : array, optional
+        Learn only from the pixels where this is not 0.
+    value_range : (low, high), optional
+        What the 32 levels divide evenly; by default a robust range of the data.
+    axes, channel_axis, rgb, rng : optional
+        As everywhere.
+    monitor : Monitor or True, optional
+        Its `stop` ends the learning and keeps the model so far.
+
+    Returns
+    -------
+    GibbsModel
+        Its `learning` holds the target histograms, and the errors of a fresh chain against them.
+
+    Examples
+    --------
+    >>> import napari_priors as npr
+    >>> model = npr.learn_prior(npr.sample_image("gravel"), ["dx", "dy"], n_sweeps=300, rng=0)
+    >>> model.learning.fresh_error < 0.05
+    True
+    """
+    follow, generator = as_monitor(monitor), checks.generator(rng)
+    if n_filters is not None:
+        n_filters = checks.integer("n_filters", n_filters, 1, MAX_TERMS)
+    if n_sweeps is not None:
+        n_sweeps = checks.integer("n_sweeps", n_sweeps, 1, MAX_STEPS)
+    before = None if start is None else as_model(start, GibbsModel, "start")
+    terms = {Feature(term.filter, term.level): term for term in before.terms} if before else {}
+    features = list(dict.fromkeys([*terms, *_new_features(filters, levels, n_filters, before)]))
+    if n_filters is None and len(features) > MAX_TERMS:
+        raise ValueError(
+            f"filters and levels make {len(features)} terms, past the limit of {MAX_TERMS}; "
+            f"name fewer, or let n_filters choose among them."
+        )
+    for feature in features:
+        check_extent(feature)
+
+    examples = Images(
+        images, mask=mask, value_range=value_range, axes=axes, channel_axis=channel_axis, rgb=rgb
+    )
+    *found, intensities = marginals(
+        examples.examples(follow.part(0, 0.05)), [*features, Feature(as_filter("delta"))], follow
+    )
+    observed = dict(zip(features, found, strict=True))
+    if n_filters and any(len(marginal.per_image) for marginal in found):
+        # A candidate that is too large for the images is simply no candidate.
+        observed = {f: m for f, m in observed.items() if len(m.per_image) or f in terms}
+    require_responses(list(observed), list(observed.values()))
+
+    record = Learning(
+        targets=(),
+        intensities=tuple(intensities.mean.round(8)),
+        n_sweeps=before.learning.n_sweeps if before and before.learning else 0,
+        pooled=bool(pooled),
+    )
+    run = Minimax(pool(observed) if pooled else observed, record, list(terms.values()), generator)
+    chosen_at = 0.45 if n_filters else 0.05
+    with threadpool_limits(1, "blas"):  # its spinning threads would take the sampler's cores
+        if n_filters:
+            features = run.pursue(n_filters, follow.part(0.05, chosen_at))
+        run.learn(features, n_sweeps, follow.part(chosen_at, 0.85))
+    if parametric:
+        run.fit_family()
+    return run.finish(follow.part(0.85, 1)).replace(
+        name="learned", value_range=examples.value_range
+    )
+
+
+def _new_features(
+    filters: FiltersLike,
+    levels: int | Iterable[int],
+    n_filters: int | None,
+    start: GibbsModel | None,
+) -> list[Feature]:
+    levels = as_levels(levels)
+    if filters is None and n_filters is None:
+        if start:
+            return []
+        filters = ["laplacian", "dx", "dy"] if len(levels) == 1 else ["dx", "dy"]
+    return as_features(filters, levels)
+
+
+def sample_prior(
+    model: GibbsModel | str | os.PathLike[str],
+    shape: Shape = (256, 256),
+    *,
+    n_sweeps: int | None = None,
+    adjust: bool | None = None,
+    rng: Seed = None,
+    monitor: Monitor | bool | None = None,
+) -> Array:
+    """Draw an image from a Gibbs model (eq. 8) with the Gibbs sampler, starting from noise.
+
+    Parameters
+    ----------
+    model : GibbsModel, preset name or path
+    shape : (rows, columns)
+        At most 2048 x 2048 pixels. Sides that are multiples of 64 give a sample that tiles.
+    n_sweeps : int, optional
+        By default 400, or 1000 for a frozen model with several levels.
+    adjust : bool, optional
+        Keep adjusting the potentials, so that the sample has the histograms that the model was
+        learned from. That is histogram matching, not a draw from the frozen model. It is the
+        default for a learned model whose fresh chain missed them: see ``model.learning.adjusts``.
+    rng, monitor : optional
+        As everywhere.
+
+    Returns
+    -------
+    float32 array of whole levels, 0 to 31
+
+    Examples
+    --------
+    >>> sample_prior("zhu-mumford-p3", (32, 48), n_sweeps=20, rng=0).shape
+    (32, 48)
+    """
+    model = as_model(model, GibbsModel, "model")
+    shape = checks.output_shape(shape, limit=MAX_SAMPLE_PIXELS)
+    if adjust is None:
+        adjust = model.learning is not None and model.learning.adjusts
+    if adjust and model.learning is None:
+        raise ValueError("adjust=True needs a learned model, which records its histograms.")
+    if n_sweeps is None:
+        n_sweeps = sampling.default_sweeps(model, adjust)
+    n_sweeps = checks.integer("n_sweeps", n_sweeps, 1, MAX_STEPS)
+    return sampling.sample(
+        model, shape, n_sweeps, adjust, checks.generator(rng), as_monitor(monitor)
+    )

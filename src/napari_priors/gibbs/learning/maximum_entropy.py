@@ -1,0 +1,103 @@
+"""The potentials under which given features have their observed histograms (section 2.2)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg, sparse
+
+from ...core.types import Array
+from ...linear.histograms import Feature, Marginal
+from ...models.gibbs import Term
+from ...models.potentials import Potential
+from .chains import Chains
+from .knots import Knots
+
+# Fractions of a Newton step: one is kept, and the other acts for a single sweep. That one is a
+# spring which holds the chains at the target, where they would otherwise swing between too smooth
+# and too rough, and never settle.
+_KEPT, _SPRING = 0.03, 0.3
+_LONGEST_STEP = 3.0
+_MEMORY = 100
+_RIDGE = 2e-3
+# Potentials are flat past the knot that leaves this share of the responses. Freer tails let a fresh
+# chain fall into a black-and-white maze; but levels hold each other in check only out to far edges.
+_TAIL_ON_ONE_LEVEL, _TAIL_ON_SEVERAL = 0.025, 0.004
+# A Gaussian prior on the potentials holds those that the examples or the chains hardly reach.
+_PRIOR_PRECISION = 0.1
+
+
+class Learner:
+    """Adjusts piecewise-linear potentials after each sweep of some chains.
+
+    The log-likelihood's gradient is the chains' histograms less the observed ones, and its Hessian
+    is the histograms' covariance. The covariance of their change over one sweep stands in for that:
+    it says how the next sweep will answer a change of the potentials.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        observed: Sequence[Marginal],
+        start: Sequence[Potential],
+        chains: Chains,
+    ) -> None:
+        self.features, self.chains = features, chains
+        tail = _TAIL_ON_SEVERAL if len({f.level for f in features}) > 1 else _TAIL_ON_ONE_LEVEL
+        self._knots = [Knots.suiting(*pair, tail) for pair in zip(features, observed, strict=True)]
+        lengths = [knots.places.size for knots in self._knots]
+        self._splits = np.cumsum(lengths)[:-1]
+        self._sizes = np.repeat(chains.sizes, lengths)
+        hats = [k.hats(grid) for k, grid in zip(self._knots, chains.grids, strict=True)]
+        self._to_grids = sparse.block_diag([sparse.csr_array(h) for h in hats], format="csr")
+        self._from_grids = self._to_grids.T.tocsr()
+        self._wanted = self._sizes * np.concatenate([knots.shares for knots in self._knots])
+        self._values = np.zeros(sum(lengths))
+        for values, knots, potential in zip(
+            np.split(self._values, self._splits), self._knots, start, strict=False
+        ):
+            values[:] = potential.energy(knots.places)
+        self._applied = self._values.copy()
+        self._average = self._values.copy()
+        self._covariance = np.zeros((self._values.size,) * 2)
+        self._tallies = self._tally()
+        self.n_sweeps = 0
+
+    def _tally(self) -> Array:
+        return (self._from_grids @ self.chains.counts().T).T
+
+    def step(self) -> None:
+        """One sweep, and one adjustment."""
+        self.chains.set_potentials(self._to_grids @ self._applied)
+        self.chains.sweep()
+        self.n_sweeps += 1
+        # This average forgets the first half of the run, however long the run turns out to be.
+        self._average += (self._applied - self._average) * 5 / (self.n_sweeps + 4)
+
+        tallies = self._tally()
+        changes, self._tallies = tallies - self._tallies, tallies
+        changes -= changes.mean(0)
+        covariance = np.einsum("ci,cj->ij", changes, changes) / (2 * len(changes) - 2)
+        self._covariance += (covariance - self._covariance) / min(
+            self.n_sweeps / 3 + 2 / 3, _MEMORY
+        )
+
+        found = tallies.mean(0)
+        # Until the covariance has been seen in every direction, the bins count as independent.
+        ridge = _RIDGE + np.exp(-self.n_sweeps * (len(changes) - 1) / found.size)
+        damping = ridge * ((found + self._wanted) / 2 + 1e-3 * self._sizes)
+        gradient = found - self._wanted - _PRIOR_PRECISION * self._values
+        factor = linalg.cho_factor(
+            self._covariance + np.diag(damping + _PRIOR_PRECISION), check_finite=False
+        )
+        newton = linalg.cho_solve(factor, gradient, check_finite=False)
+        newton /= max(1.0, np.abs(newton).max() / _LONGEST_STEP)
+        self._values += _KEPT * newton
+        self._applied = self._values + _SPRING * newton
+
+    def terms(self) -> list[Term]:
+        """The model so far."""
+        parts = zip(self.features, self._knots, np.split(self._average, self._splits), strict=True)
+        return [
+            Term(filter=feature.filter, level=feature.level, potential=knots.potential(values))
+            for feature, knots, values in parts
+        ]

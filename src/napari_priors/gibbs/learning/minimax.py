@@ -1,0 +1,173 @@
+"""Minimax entropy: choose features by the information criterion, and learn their potentials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.monitor import Monitor
+from ...core.types import Array
+from ...linear.histograms import (
+    PARTS,
+    Feature,
+    Marginal,
+    criterion,
+    distance,
+    level_marginals,
+)
+from ...models.gibbs import GibbsModel, Learning, Target, Term
+from .chains import Chains, has_small_filters, lattice_shape
+from .family import fit_family
+from .maximum_entropy import Learner
+from .sampling import features_of, model_marginals, noise
+
+# Pursuit ends when no filter's information criterion is above this.
+SMALL_GAIN = 0.03
+# A model whose fresh chain misses by more is sampled with its potentials still adjusting.
+TOLERATED_ERROR = 0.04
+_PURSUIT_SWEEPS = 250
+_PURSUIT_SNAPSHOTS = 8
+
+
+@dataclass(frozen=True)
+class LearningPreview:
+    """Learning so far.
+
+    Attributes
+    ----------
+    image : four of the chains, side by side, in levels.
+    model : the potentials so far, with their targets.
+    histograms : for each term, the chains' frequencies in the bins of its target.
+    stage : what is being done, in words.
+    """
+
+    image: Array
+    model: GibbsModel
+    histograms: list[Array]
+    stage: str
+
+
+def pool(observed: dict[Feature, Marginal]) -> dict[Feature, Marginal]:
+    """Give each filter and its transpose one histogram on all levels (section 3.2.2)."""
+    pooled = {}
+    for feature, own in observed.items():
+        kernel = feature.filter.kernel
+        alike = [
+            marginal.mean
+            for (other, _), marginal in observed.items()
+            if np.array_equal(other.kernel, kernel) or np.array_equal(other.kernel.T, kernel)
+        ]
+        # Inside a bin, each level keeps its own shape: level 0 has whole responses only.
+        parts = own.fine.reshape(-1, PARTS).copy()
+        parts[:, 0] = 0
+        parts[:, PARTS // 2] += 1e-12
+        parts *= (np.mean(alike, axis=0) / parts.sum(1))[:, None]
+        pooled[feature] = replace(own, fine=parts.ravel())
+    return pooled
+
+
+class Minimax:
+    """One run of learning, towards the `observed` histograms of all candidate features.
+
+    `record` holds what the result says of its examples, and `start` the terms to go on from.
+    """
+
+    def __init__(
+        self,
+        observed: dict[Feature, Marginal],
+        record: Learning,
+        start: Sequence[Term],
+        rng: np.random.Generator,
+    ) -> None:
+        self._observed, self._record, self._rng = observed, record, rng
+        self._terms = list(start)
+        self._n_sweeps = record.n_sweeps
+        self._images = noise(8, lattice_shape((64, 64), list(observed)), rng)
+
+    def _model(self, terms: Sequence[Term], errors: Sequence[float] | None = None) -> GibbsModel:
+        targets = [
+            Target(centres=marginal.centres, frequencies=marginal.mean.round(8), error=error)
+            for marginal, error in zip(
+                (self._observed[feature] for feature in features_of(terms)),
+                errors or [None] * len(terms),
+                strict=True,
+            )
+        ]
+        adjusts = errors is not None and max(errors) > TOLERATED_ERROR
+        record = self._record.replace(targets=targets, n_sweeps=self._n_sweeps, adjusts=adjusts)
+        return GibbsModel(terms=tuple(terms), learning=record)
+
+    def _preview(self, terms: Sequence[Term], images: Array, stage: str) -> LearningPreview:
+        found = level_marginals(images, features_of(terms), Monitor())
+        shown = (
+            np.block([[images[0], images[1]], [images[2], images[3]]])
+            if len(images) > 1
+            else images[0]
+        )
+        histograms = [marginal.mean for marginal in found]
+        return LearningPreview(shown.astype(np.float32), self._model(terms), histograms, stage)
+
+    def learn(self, features: Sequence[Feature], n_sweeps: int | None, monitor: Monitor) -> Array:
+        """Learn the potentials of `features`, and return images from the last third of the run."""
+        small = has_small_filters(features)
+        coarse = any(feature.level for feature in features)
+        n_sweeps = n_sweeps or (4000 if small and coarse else 1000)
+        chains = Chains(features, self._images[: 8 if small else 4], self._rng, monitor)
+        observed = [self._observed[feature] for feature in features]
+        learner = Learner(features, observed, [term.potential for term in self._terms], chains)
+        stage = f"Learning {len(features)} potential{'s' * (len(features) > 1)}"
+        wanted = np.linspace(n_sweeps * 2 // 3, n_sweeps, _PURSUIT_SNAPSHOTS, dtype=int)
+        snapshots = []
+        for done in range(1, n_sweeps + 1):
+            learner.step()
+            self._n_sweeps += 1
+            monitor.report(
+                done / n_sweeps, lambda: self._preview(learner.terms(), chains.images, stage)
+            )
+            if done in wanted or monitor.stopping:
+                snapshots.append(chains.images.copy())
+            if monitor.stopping:
+                break
+        self._terms, self._images = learner.terms(), chains.images
+        return np.concatenate(snapshots)
+
+    def pursue(self, n_filters: int, monitor: Monitor) -> list[Feature]:
+        """Add features one at a time, each the one that the model so far gets most wrong."""
+        chosen, samples = features_of(self._terms), self._images
+        first = len(chosen)
+        while len(chosen) < min(n_filters, len(self._observed)):
+            if chosen:
+                # A round's time grows with the number of filters.
+                span = (
+                    (count**2 / n_filters**2)
+                    for count in (max(len(chosen) - 1, first), len(chosen))
+                )
+                samples = self.learn(chosen, _PURSUIT_SWEEPS, monitor.part(*span))
+            rest = [feature for feature in self._observed if feature not in chosen]
+            found = level_marginals(samples, rest, monitor)
+            gains = [
+                criterion(self._observed[f], m.mean).ic for f, m in zip(rest, found, strict=True)
+            ]
+            if chosen and (max(gains) < SMALL_GAIN or monitor.stopping):
+                break
+            chosen.append(rest[int(np.argmax(gains))])
+        return chosen
+
+    def fit_family(self) -> None:
+        """Replace each learned curve by the closest of the paper's family."""
+        observed = (self._observed[feature] for feature in features_of(self._terms))
+        self._terms = [
+            term.replace(potential=fit_family(term.potential, marginal.centres, marginal.mean))
+            for term, marginal in zip(self._terms, observed, strict=True)
+        ]
+
+    def finish(self, monitor: Monitor) -> GibbsModel:
+        """The model, with the errors of a fresh chain: the learning chains' prove nothing."""
+        features, stage = features_of(self._terms), "Checking with a fresh chain"
+        shown = monitor.part(0, 1, lambda image: self._preview(self._terms, image[None], stage))
+        found = model_marginals(self._model(self._terms), features, False, self._rng, shown)
+        errors = [
+            round(float(distance(self._observed[feature].mean, marginal.mean)), 4)
+            for feature, marginal in zip(features, found, strict=True)
+        ]
+        return self._model(self._terms, errors)

@@ -1,0 +1,135 @@
+"""Drawing images from a Gibbs model, starting from uniform noise."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from ...core.monitor import Monitor
+from ...core.types import Array, Shape
+from ...core.units import N_LEVELS
+from ...linear.histograms import Feature, Marginal, level_marginals
+from ...models.gibbs import GibbsModel, Target, Term
+from .chains import Chains, lattice_shape
+
+# As in learning, part of each adjustment is kept and part acts for one sweep.
+_KEPT, _SPRING = 0.02, 0.3
+_SNAPSHOTS = 20
+
+
+def features_of(terms: Sequence[Term]) -> list[Feature]:
+    """The filter and level of each term."""
+    return [Feature(term.filter, term.level) for term in terms]
+
+
+def noise(n_images: int, shape: Shape, rng: np.random.Generator) -> Array:
+    """Samples of the uniform model."""
+    return rng.integers(N_LEVELS, size=(n_images, *shape), dtype=np.uint8)
+
+
+def default_sweeps(model: GibbsModel, adjust: bool) -> int:
+    """Enough sweeps to forget the noise. Coarse levels take longer, unless they are steered."""
+    return 1000 if model.n_levels > 1 and not adjust else 400
+
+
+class _Matcher:
+    """Corrections to the potentials, bin by bin, that steer a chain to the recorded histograms."""
+
+    def __init__(self, targets: Sequence[Target], chains: Chains) -> None:
+        bins = [_bins(t.centres, grid) for t, grid in zip(targets, chains.grids, strict=True)]
+        self._to_grids = sparse.block_diag(bins, format="csr")
+        self._sizes = np.repeat(chains.sizes, [target.centres.size for target in targets])
+        self._wanted = self._sizes * np.concatenate([target.frequencies for target in targets])
+        self._starts = np.cumsum([0] + [target.centres.size for target in targets[:-1]])
+        self._floor = 1 + 1e-3 * self._sizes
+        self._kept = np.zeros(self._sizes.size)
+        self.error = 1.0
+
+    def correction(self, counts: Array) -> Array:
+        """What to add to the potentials on the grids, after a sweep that gave `counts`.
+
+        The worst histogram's distance from its target becomes `error`.
+        """
+        found = counts @ self._to_grids
+        self.error = (
+            np.add.reduceat(np.abs(found - self._wanted) / self._sizes, self._starts).max() / 2
+        )
+        step = np.log((found + self._floor) / (self._wanted + self._floor)).clip(-1, 1)
+        self._kept += _KEPT * step
+        return self._to_grids @ (self._kept + _SPRING * step)
+
+
+def _bins(centres: Array, grid: Array) -> sparse.csr_array:
+    """The (point, bin) weights of a histogram that splits a point on an edge evenly."""
+    place = np.interp(grid, centres, np.arange(centres.size))
+    bins = np.rint(np.concatenate([place - 1e-6, place + 1e-6])).astype(np.intp)
+    points = np.tile(np.arange(grid.size), 2)
+    return sparse.csr_array((np.full(bins.size, 0.5), (points, bins)), (grid.size, centres.size))
+
+
+def run_chain(
+    model: GibbsModel,
+    shape: Shape,
+    n_sweeps: int,
+    adjust: bool,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Iterator[Array]:
+    """Yield snapshots of one chain over the second half of its sweeps.
+
+    The last is the chain's end, or if it is adjusted, the image that came closest to the targets.
+    """
+    features = features_of(model.terms)
+    chains = Chains(features, noise(1, lattice_shape(shape, features), rng), rng, monitor)
+    # Dark clutter is a model of levels below 0; its sample is drawn on a white ground.
+    lowest = max(model.clamp[0], 1 - N_LEVELS) if model.clamp and model.clamp[0] < 0 else 0
+    energies = np.concatenate(
+        [
+            term.potential.energy(grid + lowest * term.filter.kernel.sum())
+            for term, grid in zip(model.terms, chains.grids, strict=True)
+        ]
+    )
+    chains.set_potentials(energies)
+    matcher = _Matcher(model.learning.targets, chains) if adjust and model.learning else None
+    interval = max(n_sweeps // (2 * _SNAPSHOTS), 1)
+
+    def snapshot() -> Array:
+        return chains.images[0, : shape[0], : shape[1]].astype(np.float32)
+
+    closest = (np.inf, snapshot())
+    for done in range(1, n_sweeps + 1):
+        chains.sweep()
+        late = 2 * done > n_sweeps
+        if matcher:
+            chains.set_potentials(energies + matcher.correction(chains.counts()[0]))
+            if late and matcher.error < closest[0]:
+                closest = (matcher.error, snapshot())
+        monitor.report(done / n_sweeps, snapshot)
+        if late and (n_sweeps - done) % interval == 0:
+            yield closest[1] if matcher and done == n_sweeps else snapshot()
+
+
+def sample(
+    model: GibbsModel,
+    shape: Shape,
+    n_sweeps: int,
+    adjust: bool,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> Array:
+    """The last snapshot of a chain."""
+    return deque(run_chain(model, shape, n_sweeps, adjust, rng, monitor), maxlen=1)[0]
+
+
+def model_marginals(
+    model: GibbsModel,
+    features: Sequence[Feature],
+    adjust: bool,
+    rng: np.random.Generator,
+    monitor: Monitor,
+) -> list[Marginal]:
+    """The histograms that a model gives to any features, from a fresh chain."""
+    shape = lattice_shape((128, 128), features)
+    snapshots = run_chain(model, shape, default_sweeps(model, adjust), adjust, rng, monitor)
+    return level_marginals(snapshots, features, monitor)
