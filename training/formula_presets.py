@@ -1,4 +1,4 @@
-"""Write the presets that are given by formulas: ``python training/published_presets.py``."""
+"""Write the presets that are given by formulas: ``python training/formula_presets.py``."""
 
 from napari_priors.models.files import PRESETS, write_model
 from napari_priors.models.gibbs import GibbsModel, Schedule, Term
@@ -31,6 +31,21 @@ def pattern(description, a, shift, *filters, n_iter=2000, step=1):
         border="periodic",
         schedule=Schedule(n_iter=n_iter, step=step, settle=30 / n_iter),
     )
+
+
+def lines(description, clamp):
+    """Clutter of one sign that is mostly absent."""
+    terms = [phi("delta", 5.4, 1.2, 1), phi("dx", 1.2, 12, 1), phi("dy", 1.2, 12, 1)]
+    return GibbsModel(description=description, terms=terms, clamp=clamp)
+
+
+def stripes(description, along, length=128):
+    """Gaussian clutter that fades over `length` pixels: the root of the two weights' ratio."""
+    terms = [
+        Term(filter="delta", potential=Quadratic(a=1 / (16 * length))),
+        Term(filter=along, potential=Quadratic(a=length / 16)),
+    ]
+    return GibbsModel(description=description, terms=terms)
 
 
 FOUR_SCALES = [(5, 10, 0.7), (-2, 10, 1.6), (-4.8, 15, 2), (-10, 22, 5)]
@@ -69,6 +84,14 @@ MODELS = {
             for term in gradients(ZhuMumford(a=a, b=b, gamma=gamma), level)
         ],
     ),
+    "buildings": GibbsModel(
+        description="Scenes of straight, upright edges, which have no mixed derivative.",
+        terms=[phi("dx", 1.5, 8, 1), phi("dy", 1.5, 8, 1), phi("dxy", 11, 11, 1)],
+    ),
+    "branches": lines("Thin dark lines before a scene, such as branches or hairs.", (-31, 0)),
+    "bright-branches": lines("Thin bright lines before a scene, such as scratches.", (0, 31)),
+    "row-stripes": stripes("Stripes along the rows, such as scan lines.", "dx"),
+    "column-stripes": stripes("Stripes along the columns, such as curtaining.", "dy"),
     "labyrinth": pattern("Black and white in equal parts (Fig. 14a).", -6, 0, (LG, 1), n_iter=3000),
     "black-blobs": pattern("Leopard spots (Fig. 14b).", -6, -6, (LG, 1)),
     "white-blobs": pattern("White spots on black (Fig. 14c).", -6, 6, (LG, 1)),
