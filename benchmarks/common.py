@@ -34,7 +34,9 @@ def read_set(folder, pattern="*.png"):
     """The images of a data folder by name, in sorted order, as float64."""
     paths = sorted((DATA / folder).glob(pattern))
     if not paths:
-        raise SystemExit(f"No images in {DATA / folder}. Set NAPARI_PRIORS_DATA to the data folder.")
+        raise SystemExit(
+            f"No images in {DATA / folder}. Set NAPARI_PRIORS_DATA to the data folder."
+        )
     return {path.stem: iio.imread(path).astype(np.float64) for path in paths}
 
 

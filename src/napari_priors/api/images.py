@@ -1,5 +1,6 @@
 """The `images` argument: an array, a stack, a file, a folder, or a list of those."""
 
+import itertools
 import math
 import os
 import warnings
@@ -11,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..core.examples import Example, grey_reader
+from ..core.examples import Crop, Example, read_grey
 from ..core.folders import list_folder, read_pixels
 from ..core.monitor import Monitor
 from ..core.planes import Planes, as_array
@@ -21,8 +22,8 @@ from ..core.units import N_LEVELS, checked_range, robust_range
 
 ImagesLike: TypeAlias = ImageLike | str | os.PathLike[str]
 _Range: TypeAlias = tuple[float, float]
-# Planes of one dtype and channel share a range. The channel of a colour image is None.
-_Kind: TypeAlias = tuple[np.dtype, int | None]
+# Planes of one dtype and channel share a range.
+_Kind: TypeAlias = tuple[np.dtype, int]
 
 _RANGE_SOURCES = 32
 _RANGE_FRAMES = 8
@@ -74,6 +75,10 @@ class Images:
             for source in self._expand(item)
         ]
 
+    def __len__(self) -> int:
+        """The number of arrays and files."""
+        return len(self._sources)
+
     def _expand(self, item: Any) -> Sequence[Planes | Path]:
         if not isinstance(item, str | os.PathLike):
             return [self._planes(item)]
@@ -107,9 +112,9 @@ class Images:
             return None
         return self._planes(pixels)
 
-    def _opened(self) -> Iterator[tuple[int, Planes]]:
+    def _opened(self, indices: Sequence[int]) -> Iterator[tuple[int, Planes]]:
         any_read = False
-        for index in range(len(self._sources)):
+        for index in indices:
             if planes := self._open(index):
                 any_read = True
                 yield index, planes
@@ -122,16 +127,17 @@ class Images:
 
     def planes(self) -> Iterator[Planes]:
         """Each array or file in turn, with its channels and frames, and without its mask."""
-        return (planes for _, planes in self._opened())
+        return (planes for _, planes in self._opened(range(len(self._sources))))
 
     def _readers(
         self, index: int, planes: Planes, frames: Sequence[int]
     ) -> Iterator[tuple[_Kind, Any]]:
-        region = _mask_planes(self._sources[index][1], planes)
+        given = self._sources[index][1]
+        region = None if given is None else mask_planes(given, planes)
         for frame in frames:
             mask = partial(region.frame, frame % region.n_frames) if region else None
             for channel in [None] if planes.rgb else range(planes.n_channels):
-                reader = grey_reader(partial(planes.frame, frame), channel, mask)
+                reader = partial(read_grey, partial(planes.frame, frame), channel, mask)
                 yield (planes.dtype, channel or 0), reader
 
     def _find_ranges(self, sources: Iterator[tuple[int, Planes | None]], monitor: Monitor) -> None:
@@ -156,10 +162,8 @@ class Images:
         count = len(self._sources)
         if self._given_range is None and not self._ranges:
             self._find_ranges(((i, self._open(i)) for i in _spread(count, _RANGE_SOURCES)), monitor)
-        chosen = set(_spread(count, limit or count))
-        for index, planes in self._opened():
-            if index not in chosen:
-                continue
+        chosen = _spread(count, limit or count)
+        for index, planes in self._opened(chosen):
             masked = self._sources[index][1] is not None
             share = planes.n_frames if masked or not limit else -(-limit // len(chosen))
             frames = planes.sample_indices(share)
@@ -169,6 +173,22 @@ class Images:
                     if self._given_range is None and kind not in self._ranges:
                         self._find_ranges(iter([(index, planes)]), monitor)
                     yield Example(planes.shape, self._given_range or self._ranges[kind], read)
+
+    def crops(self, monitor: Monitor, size: int, limit: int | None = None) -> Iterator[Crop]:
+        """Tiles of at most `size` a side: all, or about `limit` from all over the examples."""
+        first = self._sources[0][0]
+        n_planes = len(self._sources) * (first.n_frames if isinstance(first, Planes) else 1)
+        share = limit and -(-limit // n_planes)
+        crops = (c for example in self.examples(monitor, limit) for c in example.crops(size, share))
+        # Channels, and the frames under a mask, are all read, so that they can pass the limit.
+        for crop in itertools.islice(crops, limit and 4 * limit):
+            monitor.check()
+            yield crop
+
+    @property
+    def span(self) -> float:
+        """The intensity that 1 stands for in `crops`."""
+        return self.value_range[1] - self.value_range[0]
 
     @property
     def value_range(self) -> _Range:
@@ -188,9 +208,8 @@ def _spread(count: int, limit: int) -> list[int]:
     return sorted({i * count // min(limit, count) for i in range(min(limit, count))})
 
 
-def _mask_planes(mask: Any, planes: Planes) -> Planes | None:
-    if mask is None:
-        return None
+def mask_planes(mask: Any, planes: Planes, name: str = "mask") -> Planes:
+    """A mask of one plane's shape, or of the whole image's without its channel axis."""
     kept = [axis for axis in range(planes.array.ndim) if axis != planes.channel_axis]
     whole = tuple(planes.array.shape[axis] for axis in kept)
     if mask.shape == whole:
@@ -198,7 +217,7 @@ def _mask_planes(mask: Any, planes: Planes) -> Planes | None:
     if mask.shape == planes.shape:
         return Planes(mask)
     shapes = " or ".join(map(str, dict.fromkeys([planes.shape, whole])))
-    raise ValueError(f"mask must have the shape {shapes}, not {mask.shape}.")
+    raise ValueError(f"{name} must have the shape {shapes}, not {mask.shape}.")
 
 
 def _some_finite(values: Array, count: int) -> Array:

@@ -114,12 +114,39 @@ class Planes:
 
     def view(self, array: Any, index: int, window: Window = WHOLE) -> Array:
         """A (channel, row, column) frame of any array that is laid out as the input is."""
-        frame = np.asarray(array[self._key(index, window)]).transpose(self._frame_order)
+        return self._as_frame(array[self._key(index, window)])
+
+    def _as_frame(self, piece: Any) -> Array:
+        frame = np.asarray(piece).transpose(self._frame_order)
         return frame[None] if self.channel_axis is None else frame
 
     def frame(self, index: int, window: Window = WHOLE) -> Array:
         """One frame of the input, in its own dtype and units. Do not write to it."""
         return self.view(self.array, index, window)
+
+    def read(self, places: Sequence[tuple[int, Window]]) -> list[Array]:
+        """Several (frame, window) pieces at once, so that dask computes no chunk twice."""
+        pieces = [self.array[self._key(*place)] for place in places]
+        if hasattr(self.array, "dask"):
+            import dask
+
+            pieces = list(dask.compute(*pieces))
+        return [self._as_frame(piece) for piece in pieces]
+
+    def sample_places(self, side: int, count: int) -> list[tuple[int, Window]]:
+        """About `count` x `side` x `side` pixels, in equal windows spread over frames and plane."""
+        windows = sample_windows(self.shape, side, count)
+        area = math.prod(span.stop - span.start for span in windows[0])
+        total = min(count * side * side // area, 4 * count, len(windows) * self.n_frames)
+        frames = self.sample_indices(max(total // len(windows), min(total, 8)))
+        # Golden-ratio steps visit the windows evenly, whatever their number.
+        order = np.argsort((np.arange(len(windows)) * 0.6180339887498949 + 0.3) % 1)
+        share = max(total // len(frames), 1)
+        return [
+            (frame, windows[order[(i * share + j) % len(windows)]])
+            for i, frame in enumerate(frames)
+            for j in range(share)
+        ]
 
     def sample_indices(self, limit: int) -> list[int]:
         """Up to `limit` frames, spread through the stack."""

@@ -79,3 +79,10 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(work))]
+
+
+def balanced_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`parallel_map` for equal items that can each use all cores: those left over do."""
+    work = list(items)
+    shared = len(work) - len(work) % thread_count()
+    return parallel_map(function, work[:shared]) + [function(item) for item in work[shared:]]

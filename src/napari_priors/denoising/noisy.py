@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from scipy import ndimage
+
 from ..core.types import Array
+from ..models.noise import NoiseModel
+
+_BRIGHTNESS_BLUR = 1.5
 
 
 class NoisyPlane(NamedTuple):
@@ -15,3 +21,27 @@ class NoisyPlane(NamedTuple):
     values: Array
     spectrum: Array
     variance: Array | None = None
+
+
+def local_brightness(plane: Array) -> Array:
+    """Enough of a blur to look the noise variance up in a noisy plane."""
+    return ndimage.gaussian_filter(plane, _BRIGHTNESS_BLUR, truncate=2.7)
+
+
+def typical_sigma(noise: NoiseModel, brightness: Array) -> float:
+    """The root mean noise variance of pixels of this `brightness`."""
+    return float(np.sqrt(np.mean(noise.variance(brightness), dtype=np.float64)))
+
+
+def noisy_plane(
+    values: Array, noise: NoiseModel, unit: float, brightness: Array | None = None
+) -> NoisyPlane:
+    """A plane divided by `unit`, with its noise. A uniform model's `unit` must be its sigma.
+
+    The variance goes by `brightness`, which is by default the plane's own.
+    """
+    scaled = np.divide(values, unit, dtype=np.float32, order="C")
+    if noise.is_uniform:
+        return NoisyPlane(scaled, noise.spectrum)
+    variance = noise.variance(local_brightness(values) if brightness is None else brightness)
+    return NoisyPlane(scaled, noise.spectrum, (variance / unit**2).astype(np.float32))

@@ -12,15 +12,16 @@ WHITE = np.ones((2, 2))
 WHITE.flags.writeable = False
 
 
-def _interpolation(frequency: Array, n_nodes: int) -> Array:
+def interpolation(frequency: Array, n_nodes: int) -> Array:
+    """The weight of each of a table axis's entries at each frequency."""
     position = np.abs(np.ravel(frequency))[:, None] * 2 * (n_nodes - 1)
     return np.maximum(1 - np.abs(position - np.arange(n_nodes)), 0)
 
 
 def power_at(spectrum: Array, fy: Array, fx: Array) -> Array:
     """The power on the grid of 1-D frequencies `fy` by `fx`, in cycles per pixel."""
-    rows = _interpolation(fy, spectrum.shape[0]) @ np.log(spectrum)
-    return np.exp(np.einsum("yj,xj->yx", rows, _interpolation(fx, spectrum.shape[1])))
+    rows = interpolation(fy, spectrum.shape[0]) @ np.log(spectrum)
+    return np.exp(np.einsum("yj,xj->yx", rows, interpolation(fx, spectrum.shape[1])))
 
 
 def autocovariance(spectrum: Array, size: int = 64) -> Array:

@@ -1,0 +1,121 @@
+"""The public denoiser."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from ..core.monitor import Monitor, as_monitor
+from ..core.planes import Planes
+from ..core.tiled import Block, map_tiles
+from ..core.types import ImageLike
+from ..denoising.plan import Plan
+from ..denoising.wavelet import METHODS
+from ..models.files import SUFFIX, ModelLike, as_model
+from ..models.trained import TrainedDenoiser
+from .noise import Survey, checked_stack_axis, frames_along
+
+MAX_STRENGTH = 100
+_FIT_SIDE, _FIT_COUNT = 512, 9
+
+
+def denoise(
+    image: ImageLike,
+    *,
+    method: ModelLike = "trained",
+    sigma: float | None = None,
+    noise: ModelLike | None = None,
+    strength: float = 1.0,
+    depth_axis: int | None = None,
+    axes: Sequence[int] | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    keep_dtype: bool = False,
+    monitor: Monitor | bool | None = None,
+) -> Any:
+    """Remove noise from an image or a stack. It needs no settings.
+
+    Parameters
+    ----------
+    image : array
+        Of any real dtype. A dask or zarr array gives a lazy dask array.
+    method : str, TrainedDenoiser or path
+        "trained" is learned reaction-diffusion, and a model from `train_denoiser` or its file
+        serves too. The others are the estimators of Simoncelli's slides: "gsm" (Gaussian scale
+        mixtures over 3x3 neighbours and the parent), "gsm-5x5", "marginal" and "wiener".
+    sigma : float, optional
+        The standard deviation of white noise, in the image's units.
+    noise : NoiseModel or path, optional
+        A fuller description. With neither `sigma` nor `noise`, `estimate_noise` finds one.
+    strength : float
+        Multiplies the noise level: above 1 smooths more, and 0 changes nothing.
+    depth_axis : int, optional
+        A z or time axis. Neighbouring planes then help wherever they show the same thing.
+    axes : (int, int), optional
+        The image plane; by default the last two axes that are not the channel.
+    channel_axis : int, optional
+        Each channel has its own noise model. By default, a last axis of length 3 or 4.
+    rgb : bool, optional
+        Whether the channels are colour, to be treated jointly; by default, true for a last axis of
+        length 3 or 4. Alpha passes through.
+    keep_dtype : bool
+        Round and clip the result to the input's dtype.
+    monitor : Monitor or True, optional
+        Follows and cancels the job. True shows a progress bar.
+
+    Returns
+    -------
+    array
+        Of the input's shape and in its units: float64 for float64 and for integers of 32 bits or
+        more, and otherwise float32. NaN and infinite pixels stay as they are.
+
+    References
+    ----------
+    Chen & Pock, "Trainable nonlinear reaction diffusion", 2017. Portilla, Strela, Wainwright &
+    Simoncelli, "Image denoising using scale mixtures of Gaussians in the wavelet domain", 2003.
+
+    Examples
+    --------
+    >>> import napari_priors as npr
+    >>> npr.denoise(npr.sample_image("fluorescence")).shape
+    (256, 256)
+    """
+    planes = Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb)
+    chosen = _checked_method(method)
+    strength = checks.number("strength", strength, 0, MAX_STRENGTH)
+    if depth_axis is not None:
+        depth_axis = checked_stack_axis("depth_axis", depth_axis, planes)
+    monitor = as_monitor(monitor)
+    monitor.report(0.0)
+
+    survey = Survey(planes)
+    model = survey.noise(sigma, noise)
+    components, split_noise = survey.split(model)
+    plan = Plan(
+        chosen, planes.shape, components, split_noise, not model.colour, strength, depth_axis
+    )
+    if plan.needs_fit:
+        plan.fit(_sample_blocks(planes, depth_axis, plan.tiling.reach), monitor)
+    return map_tiles(planes, plan, plan.tiling, keep_dtype=keep_dtype, monitor=monitor)
+
+
+def _checked_method(method: ModelLike) -> str | TrainedDenoiser:
+    if isinstance(method, str) and not method.endswith(SUFFIX) and os.sep not in method:
+        checks.choice("method", method, ("trained", *METHODS))
+        if method in METHODS:
+            return method
+    return as_model(method, TrainedDenoiser, "method")
+
+
+def _sample_blocks(planes: Planes, depth_axis: int | None, reach: int) -> list[Block]:
+    blocks = []
+    for frame, window in planes.sample_places(_FIT_SIDE, _FIT_COUNT):
+        frames, place = (
+            ([frame], 0) if depth_axis is None else frames_along(planes, depth_axis, frame)
+        )
+        near, place = frames[max(place - reach, 0) : place + reach + 1], min(place, reach)
+        values = np.array(planes.read([(index, window) for index in near]))
+        blocks.append(Block(values, slice(place, place + 1), ()))
+    return blocks

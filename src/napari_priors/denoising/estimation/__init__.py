@@ -1,0 +1,1 @@
+"""Finding the noise model: from the image alone, from its background or from repeats."""

@@ -1,0 +1,48 @@
+"""The noise model of an image, from the image alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.threads import parallel_map
+from ...models.noise import NoiseModel
+from ...models.spectrum import normalised
+from ..frames import Patch
+from .blocks import SIDE, Blocks, measure_blocks
+from .features import brightness_bins, curve_features, spectrum_features
+from .fitting import fitted_model
+from .networks import SPECTRUM_SIDE, predict_curve, predict_spectrum, shipped_weights
+
+FEWEST_BLOCKS = 16
+_GAUSSIAN_MAD = 0.6745
+
+
+def estimate_blind(patches: Sequence[Patch]) -> NoiseModel:
+    """One model for patches of the same size, whose values span about 1."""
+    if min(patches[0].values.shape) < SIDE:
+        return _white_noise_only(patches)
+    measured = parallel_map(lambda patch: measure_blocks(*patch)[0], patches)
+    blocks = Blocks.join(measured)
+    if len(blocks.brightness) < FEWEST_BLOCKS:
+        return _white_noise_only(patches)
+    weights = shipped_weights()
+    bins = brightness_bins(blocks.brightness)
+    curve = predict_curve(curve_features(blocks, bins), bins.counts / bins.counts.sum(), weights)
+    relative = np.exp(np.clip(curve, -10, 10))
+    filled = bins.counts > 0
+    of_blocks = np.interp(blocks.brightness, bins.levels[filled], relative[filled])
+    features, reference = spectrum_features(blocks, of_blocks, bins.span)
+    log_power = predict_spectrum(features, weights).reshape(SPECTRUM_SIDE, SPECTRUM_SIDE)
+    spectrum, variance = normalised(np.exp(np.clip(log_power, -14, 14) + reference))
+    return fitted_model(bins.levels, relative * variance, bins.counts, spectrum)
+
+
+def _white_noise_only(patches: Sequence[Patch]) -> NoiseModel:
+    """For planes too small or too flat for blocks: the median of second differences."""
+    steps = [
+        np.abs(np.diff(patch.values, 2, axis=axis)).ravel() for patch in patches for axis in (0, 1)
+    ]
+    pooled = np.concatenate(steps)
+    if len(pooled) < 2 * FEWEST_BLOCKS:
+        return NoiseModel()
+    return NoiseModel(sigma=float(np.median(pooled)) / _GAUSSIAN_MAD / 6**0.5)

@@ -1,0 +1,92 @@
+"""The energy of overlapping 8x8 DCT blocks, which is all that the blind estimator sees."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from ...core.types import Array
+
+SIDE, STRIDE = 8, 4
+N_RINGS = 8  # the first is coarser than a block
+_CONTEXT = 5  # blocks a side
+_DCT = fft.dct(np.eye(SIDE, dtype=np.float32), norm="ortho", axis=0)
+
+
+def _pooling() -> Array:
+    """From a block's squared coefficients to their means in 7 rings and in 24 oriented cells."""
+    u, v = np.divmod(np.arange(SIDE * SIDE), SIDE)
+    ring = np.digitize(np.hypot(u, v), [0.5, 1.5, 2.5, 3.7, 5.2, 6.7, 8.2])
+    group = np.array([0, 1, 2, 2, 3, 3, 4, 4])
+    cell = 5 * group[u] + group[v]
+    members = np.vstack([ring == np.arange(1, N_RINGS)[:, None], cell == np.arange(1, 25)[:, None]])
+    return (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+_POOLING = _pooling()
+
+
+class Blocks(NamedTuple):
+    """Measurements with one column for each block that holds any variation."""
+
+    rings: Array
+    cells: Array
+    context: Array  # the rings, averaged over the neighbouring blocks
+    brightness: Array
+
+    @classmethod
+    def join(cls, parts: Sequence["Blocks"]) -> "Blocks":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+
+
+def _window_sum(grid: Array, size: int) -> Array:
+    """Sums over size x size neighbours on the last two axes; running sums would lose the faint."""
+    rows, columns = grid.shape[-2:]
+    padded = np.pad(grid, [(0, 0)] * (grid.ndim - 2) + [(size // 2,) * 2] * 2, "symmetric")
+    down = sum(padded[..., i : i + rows, :] for i in range(size))
+    return np.asarray(sum(down[..., i : i + columns] for i in range(size)))  # type: ignore[index]
+
+
+def _transform(plane: Array, basis: Array) -> Array:
+    """Each block's coefficients, as (coefficient, block row, block column)."""
+    for _ in range(2):
+        windows = np.lib.stride_tricks.sliding_window_view(plane, SIDE, axis=-2)[
+            ..., ::STRIDE, :, :
+        ]
+        plane = np.ascontiguousarray(np.moveaxis(basis @ windows.mT, -2, 0).mT)
+    return plane.swapaxes(0, 1).reshape(len(basis) ** 2, *plane.shape[-2:])
+
+
+def block_means(plane: Array) -> Array:
+    """The mean of each block."""
+    return _transform(plane, _DCT[:1])[0] / SIDE
+
+
+def measure_blocks(plane: Array, guide: Array | None = None) -> tuple[Blocks, Array]:
+    """Measure a float32 plane of at least 8x8, whose brightness is `guide`'s if there is one.
+
+    Also returns which blocks were kept. Constant ones and their neighbours are padding or
+    saturation, and say nothing about the noise.
+    """
+    coefficients = _transform(plane, _DCT)
+    means, grid = coefficients[0].copy(), coefficients.shape[1:]
+    squares = np.square(coefficients, out=coefficients).reshape(SIDE * SIDE, -1)
+    pooled = (_POOLING @ squares).reshape(-1, *grid)
+    # Haar steps between adjacent blocks reach an octave below the blocks' own frequencies.
+    around = np.pad(means, 1, "reflect")
+    a, b, c, d = around[:-2, :-2], around[:-2, 2:], around[2:, :-2], around[2:, 2:]
+    haar = np.square([a + b - c - d, a - b + c - d, a - b - c + d]) / 4
+    rings = np.concatenate([haar.mean(axis=0, keepdims=True), pooled[: N_RINGS - 1]])
+    cells = np.concatenate([haar, pooled[N_RINGS - 1 :]])
+    context = _window_sum(rings, _CONTEXT) / _CONTEXT**2
+    brightness = means / SIDE if guide is None else block_means(guide)
+
+    constant = rings[1:].sum(axis=0) <= 1e-13 * means**2
+    kept = _window_sum(constant.astype(np.uint8), _CONTEXT) == 0
+    arrays = [array.reshape(*array.shape[:-2], -1) for array in (rings, cells, context, brightness)]
+    if not kept.all():
+        arrays = [array.compress(kept.ravel(), axis=-1) for array in arrays]
+    return Blocks(*arrays), kept

@@ -1,0 +1,69 @@
+"""From raw frames to the planes that are denoised one by one, and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.colour import from_opponent, is_grey, to_opponent
+from ..core.planes import encode_frame
+from ..core.types import Array
+from ..core.units import Units, result_dtype
+
+# In units of the image's range. Further out, squares would overflow float32.
+_FURTHEST = 1e6
+_AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]).T
+
+
+class Patch(NamedTuple):
+    """A float32 window of one component, and of the brightness if that is not its own."""
+
+    values: Array
+    guide: Array | None = None
+
+
+def _remove_hot_pixels(plane: Array) -> None:
+    """Replace lone pixels far outside the range, 0 to 1, by the median of their neighbours."""
+    if plane.min() > -1 and plane.max() < 2:
+        return
+    np.clip(plane, -_FURTHEST, _FURTHEST, out=plane)
+    y, x = np.nonzero(np.abs(plane - 0.5) > 1.5)
+    around = np.pad(plane, 1, "reflect")[y + 1 + _AROUND[:1].T, x + 1 + _AROUND[1:].T]
+    around.sort(axis=0)
+    median = around[3:5].mean(axis=0)
+    lone = np.abs(plane[y, x] - median) > 8 * (around[-2] - around[1])
+    plane[y[lone], x[lone]] = median[lone]
+
+
+@dataclass(frozen=True)
+class Components:
+    """How a frame splits into planes with noise of their own: channels, or opponent colours.
+
+    Only the change that denoising makes goes back to the input. So hot pixels, NaN and the digits
+    that float32 lacks all stay as they are.
+    """
+
+    units: Sequence[Units]
+    colour: bool
+
+    def split(self, raw: Array, *, merge_grey: bool) -> list[Patch]:
+        """The components of a (channel, row, column) frame; one, for grey saved as colour."""
+        grey = self.colour and merge_grey and is_grey(raw)
+        frame = encode_frame(raw[:1] if grey else raw, self.units)
+        for plane in frame:
+            _remove_hot_pixels(plane)
+        if grey or not self.colour:
+            return [Patch(plane) for plane in frame]
+        brightness = frame.mean(axis=0)
+        return [Patch(plane, brightness) for plane in to_opponent(frame)]
+
+    def add_changes(self, raw: Array, changes: Sequence[Array]) -> Array:
+        """The frame, as floats, after adding each component's change."""
+        stacked = np.array(changes)
+        if self.colour:
+            stacked = from_opponent(stacked) if len(changes) == 3 else stacked.repeat(3, axis=0)
+        result = raw.astype(result_dtype(raw.dtype))
+        for plane, change, unit in zip(result, stacked, self.units, strict=True):
+            plane += np.multiply(change, unit.scale, dtype=result.dtype)
+        return result

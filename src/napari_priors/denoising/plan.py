@@ -1,0 +1,131 @@
+"""Everything that is settled once for an image, and then applied to each of its blocks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.monitor import Monitor
+from ..core.threads import balanced_map
+from ..core.tiled import Block, Tiling
+from ..core.types import Array, Shape
+from ..models.noise import NoiseModel
+from ..models.trained import TrainedDenoiser
+from .depth import MAX_DRIFT, REACH, merge_neighbours
+from .diffusion import Diffusion
+from .frames import Components, Patch
+from .noisy import NoisyPlane, local_brightness, noisy_plane
+from .wavelet import WaveletDenoiser
+
+# Relative to the image's range. Fainter noise is float32's own rounding.
+_FAINTEST = 1e-6
+
+
+class ComponentNoise(NamedTuple):
+    """A component's noise in the kernels' units, and its typical standard deviation."""
+
+    model: NoiseModel
+    sigma: float
+
+    @property
+    def is_measurable(self) -> bool:
+        return self.sigma > _FAINTEST
+
+    def plane(self, patch: Patch) -> NoisyPlane:
+        """A patch of this component, as a denoiser takes it."""
+        values, guide = patch
+        brightness = None if guide is None or self.model.is_uniform else local_brightness(guide)
+        return noisy_plane(values, self.model, self.sigma, brightness)
+
+
+@dataclass
+class Plan:
+    """How to denoise the blocks of one image. It is picklable, and holds no pixels."""
+
+    method: str | TrainedDenoiser
+    shape: Shape
+    components: Components
+    noise: Sequence[ComponentNoise]
+    merge_grey: bool
+    strength: float
+    depth_axis: int | None
+    fitted: dict[int, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _denoisers(self) -> list[Any]:
+        if isinstance(self.method, str):
+            return [WaveletDenoiser(self.method, self.shape)] * len(self.noise)
+        return [Diffusion.of(self.method, noise.model.spectrum) for noise in self.noise]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_denoisers"}
+
+    @property
+    def tiling(self) -> Tiling:
+        denoiser = self._denoisers[0]
+        if self.depth_axis is None:
+            return Tiling(denoiser.tile_size, denoiser.halo, denoiser.align)
+        return Tiling(512, denoiser.halo + MAX_DRIFT, denoiser.align, self.depth_axis, REACH)
+
+    @property
+    def needs_fit(self) -> bool:
+        """Whether planes are cut into tiles that have to share a fit."""
+        return isinstance(self.method, str) and max(self.shape) > self.tiling.size
+
+    def _is_noisy(self, component: int) -> bool:
+        return self.noise[component].sigma * min(self.strength, 1) > _FAINTEST
+
+    def _prepare(
+        self, frames: Sequence[list[Patch]], component: int, wanted: slice, monitor: Monitor
+    ) -> list[NoisyPlane]:
+        """One component of the wanted frames, as a denoiser takes it."""
+        planes = [self.noise[component].plane(frame[component]) for frame in frames]
+        if self.depth_axis is not None and len(planes) > 1:
+            planes = merge_neighbours(planes, wanted, monitor)
+        if self.strength == 1:
+            return planes
+        return [plane._replace(values=plane.values / self.strength) for plane in planes]
+
+    def _split(self, frames: Array) -> list[list[Patch]]:
+        split = [self.components.split(raw, merge_grey=self.merge_grey) for raw in frames]
+        if len({len(frame) for frame in split}) > 1:
+            return [self.components.split(raw, merge_grey=False) for raw in frames]
+        return split
+
+    def fit(self, samples: Sequence[Block], monitor: Monitor) -> None:
+        """Fit what all tiles share to sample windows."""
+        split = [self._split(sample.frames) for sample in samples]
+        for component in filter(self._is_noisy, range(len(self.noise))):
+            patches = [
+                plane
+                for frames, sample in zip(split, samples, strict=True)
+                if component < len(frames[0])
+                for plane in self._prepare(frames, component, sample.wanted, monitor)
+            ]
+            if patches:
+                self.fitted[component] = self._denoisers[component].fit(patches, monitor.quiet())
+
+    def __call__(self, block: Block, monitor: Monitor) -> Array:
+        frames = self._split(block.frames)
+        n_components = len(frames[0])
+
+        def change(component: int) -> Array:
+            before = np.array([frame[component].values for frame in frames[block.wanted]])
+            if not self._is_noisy(component):
+                return np.zeros_like(before)
+            planes = self._prepare(frames, component, block.wanted, monitor)
+            denoiser, fitted = self._denoisers[component], self.fitted.get(component)
+            inner = monitor if n_components == len(planes) == 1 else monitor.quiet()
+            after = np.array(balanced_map(lambda one: denoiser.apply(one, fitted, inner), planes))
+            after *= self.noise[component].sigma * self.strength
+            return after - before
+
+        changes = balanced_map(change, range(n_components))
+        return np.array(
+            [
+                self.components.add_changes(raw, [each[index] for each in changes])
+                for index, raw in enumerate(block.frames[block.wanted])
+            ]
+        )

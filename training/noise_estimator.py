@@ -1,0 +1,218 @@
+"""Train the blind noise estimator on Train400 and on generated images. It needs PyTorch.
+
+    python -m training.noise_estimator path/to/Train400
+
+Each example is exposed twice, and the difference of the two exposures gives its true noise.
+Examples are kept in batches, so that an interrupted run continues.
+"""
+
+import argparse
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+from scipy import ndimage
+
+from napari_priors.core.colour import to_opponent
+from napari_priors.denoising.estimation import networks
+from napari_priors.denoising.estimation.blind import FEWEST_BLOCKS
+from napari_priors.denoising.estimation.blocks import block_means, measure_blocks
+from napari_priors.denoising.estimation.direct import measured_spectrum, taper
+from napari_priors.denoising.estimation.features import (
+    brightness_bins,
+    curve_features,
+    spectrum_features,
+)
+from napari_priors.denoising.training.random_noise import log_uniform
+
+from .cameras import colourise, consumer, scientific
+from .specimens import specimen
+
+SIZE = 180
+BATCH = 1000
+
+
+def pattern(rng):
+    """Gratings, checkerboards and ramps: regular everywhere, and none of it noise."""
+    y, x = np.indices((SIZE, SIZE))
+    waves = []
+    for _ in range(rng.integers(1, 4)):
+        angle = rng.integers(4) * np.pi / 4 if rng.random() < 0.6 else rng.uniform(0, np.pi)
+        period = rng.integers(2, 20) if rng.random() < 0.5 else log_uniform(rng, 2.2, 400)
+        phase = (x * np.cos(angle) + y * np.sin(angle)) / period + rng.random()
+        waves.append(np.sin(2 * np.pi * phase))
+    waves = np.sign(waves) if rng.random() < 0.4 else np.array(waves)
+    image = waves.prod(axis=0) if rng.random() < 0.5 else waves.mean(axis=0)
+    return (128 + image * log_uniform(rng, 10, 120)).astype(np.float32)
+
+
+def pick(images, rng):
+    image = images[rng.integers(len(images))]
+    return np.rot90(image.T if rng.random() < 0.5 else image, rng.integers(4))
+
+
+def photograph(photographs, rng):
+    if rng.random() < 0.08:
+        return np.block([[pick(photographs, rng) for _ in range(2)] for _ in range(2)])
+    image = pick(photographs, rng)
+    if rng.random() < 0.25:
+        image = ndimage.gaussian_filter(image, log_uniform(rng, 0.4, 2.5))
+    return np.ascontiguousarray(255 - image if rng.random() < 0.1 else image)
+
+
+def acquisitions(photographs, specimens, rng):
+    """Yield (two exposures, brightness guide or None, whether the noise is even)."""
+    kind = rng.choice(
+        ["photo", "microscope", "pattern", "flat", "colour"], p=[0.56, 0.3, 0.035, 0.025, 0.08]
+    )
+    if kind == "colour":
+        grey = ndimage.gaussian_filter(pick(photographs, rng), rng.uniform(0, 1.6))
+        pair = consumer(colourise(grey, [pick(photographs, rng) for _ in range(2)], rng), rng)
+        for first, second in zip(*map(to_opponent, pair), strict=True):
+            yield (first, second), pair[0].mean(axis=0), False
+        return
+    if kind == "photo":
+        clean = photograph(photographs, rng)
+    elif kind == "microscope":
+        clean = np.ascontiguousarray(pick(specimens, rng))
+    elif kind == "pattern":
+        clean = pattern(rng)
+    else:
+        clean = np.full((SIZE, SIZE), 100, np.float32)
+    exposures, even = scientific(clean, rng, microscope=kind in ("microscope", "flat"))
+    yield exposures, None, even
+
+
+def example(exposures, guide, even, rng):
+    """Features and targets for both networks, or None if too little is left to measure."""
+    first, second = exposures
+    residual = (first - second) / np.float32(2**0.5)
+    y, x = rng.integers(8, size=2) * (rng.random() < 0.5)  # off JPEG's grid
+    rows, columns = rng.integers(20, 120, 2) if rng.random() < 0.12 else (9999, 9999)
+    window = np.s_[y : y + rows, x : x + columns]
+    blocks, kept = measure_blocks(first[window], None if guide is None else guide[window])
+    if len(blocks.brightness) < FEWEST_BLOCKS:
+        return None
+    bins = brightness_bins(blocks.brightness)
+    filled, shares = bins.counts > 0, bins.counts / bins.counts.sum()
+    squares = block_means(residual[window] ** 2)[kept]
+    curve = np.log([squares[group].sum() / max(len(group), 1) + 1e-3 for group in bins.members])
+    curve = (curve - curve @ shares) * filled * (not even)
+    levels = bins.levels[filled]
+    # The second network is given the first one's curve, errors included.
+    error = rng.normal(0, 0.08) * np.linspace(-1, 1, len(curve)) + rng.normal(0, 0.05, len(curve))
+    relative = np.exp(curve + (error - error @ shares) * (not even))[filled]
+    of_blocks = np.interp(blocks.brightness, levels, relative)
+    features, reference = spectrum_features(blocks, of_blocks, bins.span)
+    table = measured_spectrum([residual], [taper(residual.shape)], networks.SPECTRUM_SIDE)
+    level = np.mean(residual**2) if even else squares.mean() / np.mean(of_blocks)
+    power = table * (level / max(np.mean(residual**2), 1e-6)) + 1e-4 * level
+    if level < 1e-3:
+        return None
+    targets = np.clip(np.log(power).ravel() - reference, -12, 12)
+    return curve_features(blocks, bins), bins.counts, curve, features, targets
+
+
+def make_examples(folder, cache, n_batches):
+    photographs = [iio.imread(path).astype(np.float32) for path in sorted(folder.glob("*.png"))]
+    cache.mkdir(parents=True, exist_ok=True)
+    specimens = []
+    for index in range(n_batches):
+        if not (path := cache / f"{index}.npz").exists():
+            specimens = specimens or [specimen(np.random.default_rng(i), SIZE) for i in range(400)]
+            rng, rows = np.random.default_rng([2, index]), []
+            while len(rows) < BATCH:
+                made = (example(*parts, rng) for parts in acquisitions(photographs, specimens, rng))
+                rows += [row for row in made if row is not None]
+            np.savez(path, *(np.array(column, np.float32) for column in zip(*rows, strict=True)))
+    batches = [list(np.load(cache / f"{index}.npz").values()) for index in range(n_batches)]
+    return [np.concatenate(column) for column in zip(*batches, strict=True)]
+
+
+def layers(name, sizes, rng):
+    weights = {}
+    for layer, shape in enumerate(zip(sizes, sizes[1:], strict=False)):
+        scale = 0.1 if layer == len(sizes) - 2 and name != "bin" else 1.2
+        weights[f"{name}.matrix{layer}"] = rng.normal(0, scale / shape[0] ** 0.5, shape)
+        weights[f"{name}.bias{layer}"] = np.zeros(shape[1])
+    return weights
+
+
+def fit(weights, fixed, loss, arrays, epochs, decay):
+    """Minimise ``loss(weights, *rows)``; the first batch of examples is held out."""
+    import torch
+
+    torch.manual_seed(0)
+    free = {
+        key: torch.tensor(value, dtype=torch.float32).requires_grad_()
+        for key, value in weights.items()
+    }
+    every = free | {key: torch.tensor(value, dtype=torch.float32) for key, value in fixed.items()}
+    tensors = [torch.tensor(array) for array in arrays]
+    n_batches = (len(arrays[0]) - BATCH) // 256
+    optimiser = torch.optim.AdamW(free.values(), weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, 3e-3, epochs * n_batches, pct_start=0.1
+    )
+    for epoch in range(epochs):
+        for rows in (BATCH + torch.randperm(len(arrays[0]) - BATCH)).tensor_split(n_batches):
+            optimiser.zero_grad()
+            loss(every, *(tensor[rows] for tensor in tensors)).backward()
+            optimiser.step()
+            schedule.step()
+        if epoch % 10 == 9:
+            errors = [loss(every, *(t[i : i + BATCH] for t in tensors)).item() for i in (BATCH, 0)]
+            print(
+                "epoch {}: trained {:.4f}, held out {:.4f}".format(epoch + 1, *errors), flush=True
+            )
+    return {key: value.detach().numpy() for key, value in every.items()}
+
+
+def fit_curve(features, counts, targets, rng):
+    import torch
+
+    def loss(weights, features, counts, targets):
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        error = networks.predict_curve(features, shares, weights, torch) - targets
+        return (error.abs() * shares**0.5).sum() / (shares**0.5).sum()
+
+    weights = layers("bin", [features.shape[-1], 64, 40], rng) | layers("gate", [40, 32, 1], rng)
+    weights |= layers("curve", [160, 48, 1], rng)
+    return fit(weights, {}, loss, [features, counts, targets], 40, 0.02)
+
+
+def fit_spectrum(features, targets, rng):
+    import torch
+
+    nodes = np.linspace(0, 0.5, networks.SPECTRUM_SIDE)
+    # Images keep their power at low frequencies, so that is where an error costs most.
+    importance = 1 / (0.12 + np.hypot(nodes[:, None], nodes).ravel())
+    importance = torch.tensor(importance / importance.mean(), dtype=torch.float32)
+
+    def loss(weights, features, targets):
+        error = networks.predict_spectrum(features, weights) - targets
+        return (error.abs() * importance).mean()
+
+    # The features are much alike; partial whitening lets the differences between them be learned.
+    variances, directions = np.linalg.eigh(np.cov(features.T))
+    whitening = directions[:, -160:] / (variances[-160:] + 0.05) ** 0.35
+    fixed = {"centre": features.mean(axis=0), "whitening": whitening}
+    weights = layers("spectrum", [160, 256, 192, 128, targets.shape[1]], rng)
+    weights["direct"] = np.zeros((160, targets.shape[1]))
+    return fit(weights, fixed, loss, [features, targets], 80, 0.3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--batches", type=int, default=60, help=f"of {BATCH} examples each")
+    parser.add_argument("--cache", type=Path, default=Path("build/noise-examples"))
+    options = parser.parse_args()
+    arrays = make_examples(options.folder, options.cache, options.batches)
+    rng = np.random.default_rng(0)
+    weights = fit_curve(*arrays[:3], rng) | fit_spectrum(*arrays[3:], rng)
+    np.savez_compressed(networks.WEIGHTS_FILE, **weights)
+
+
+if __name__ == "__main__":
+    main()
