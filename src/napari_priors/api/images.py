@@ -65,8 +65,8 @@ class Images:
         self._listed: set[Path] = set()
         self._warned = False
         self.skipped: list[str] = []
-        items = list(images) if _is_list_of_images(images) else [images]
-        masks = list(mask) if mask is not None and _is_list_of_images(mask) else [mask] * len(items)
+        items: Any = images if _is_list_of_images(images) else [images]
+        masks: Any = mask if _is_list_of_images(mask) else [mask] * len(items)
         if len(masks) != len(items):
             raise ValueError(f"mask must be one array, or a list of {len(items)} to match {name}.")
         self._sources = [

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core import checks
 from ..core.monitor import Monitor, as_monitor
 from ..core.types import Array, ImageLike, Seed, Shape
+from ..core.units import Units
 from ..gibbs.learning import sampling
 from ..gibbs.learning.minimax import Minimax, pool
 from ..gibbs.learning.tables import check_extent
@@ -52,14 +55,15 @@ def learn_prior(
     levels : sequence of int
         The levels of the pyramid of 2 x 2 means on which each filter acts.
     n_filters : int, optional
-        Choose up to this many filters, one at a time, by the information criterion. The pursuit
-        ends early once no filter's is above 0.03.
+        Choose up to this many filters, one at a time, by the information criterion. Of those
+        within 0.03 of the best, the smallest wins. It ends early once none is above 0.03.
     pooled : bool
         Impose scale invariance: a filter and its transpose share one target on all levels.
     parametric : bool
         Replace each learned curve by the closest member of the paper's family.
     n_sweeps : int, optional
-        The sweeps of learning once the filters are chosen: 1000, or 4000 for models like p_s.
+        The sweeps of learning once the filters are chosen. By default 1000 for models like p3, 4000
+        for those like p_s, and 400 with large filters.
     start : GibbsModel, preset name or path, optional
         Go on from this model. Its filters stay, and any `filters` or `n_filters` add to them.
     mask : array, optional
@@ -118,6 +122,10 @@ def learn_prior(
         pooled=bool(pooled),
     )
     run = Minimax(pool(observed) if pooled else observed, record, list(terms.values()), generator)
+    units = Units.of_levels(examples.value_range)
+    follow = follow.part(
+        0, 1, lambda seen: replace(seen, image=units.decode(seen.image, np.dtype(float)))
+    )
     chosen_at = 0.45 if n_filters else 0.05
     with threadpool_limits(1, "blas"):  # its spinning threads would take the sampler's cores
         if n_filters:
@@ -161,7 +169,7 @@ def sample_prior(
     shape : (rows, columns)
         At most 2048 x 2048 pixels. Sides that are multiples of 64 give a sample that tiles.
     n_sweeps : int, optional
-        By default 400, or 1000 for a frozen model with several levels.
+        By default 400; 1000 for a frozen model like p_s, and 200 with large filters.
     adjust : bool, optional
         Keep adjusting the potentials, so that the sample has the histograms that the model was
         learned from. That is histogram matching, not a draw from the frozen model. It is the

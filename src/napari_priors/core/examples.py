@@ -1,14 +1,24 @@
 """Example images as the statistics see them: grey planes, read a piece at a time."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from .tiles import sample_windows
+from .missing import fill_missing
+from .tiles import tiles
 from .types import Array, Shape, Window
 from .units import Units, result_dtype, to_levels
+
+
+class Crop(NamedTuple):
+    """Float32 `values`, with the value range as 0 to 1, and stand-ins where not `known`."""
+
+    values: Array
+    known: Array
 
 
 @dataclass(frozen=True)
@@ -30,26 +40,29 @@ class Example:
         """A window in the paper's whole levels, 0 to 31."""
         return to_levels(self.read(window), self.value_range)
 
-    def windows(self, size: int, per_side: int) -> Iterator[Array]:
-        """Float32 windows of at most `size`, spread evenly, with `value_range` as 0 to 1."""
-        units = Units.spanning(self.value_range)
-        for window in sample_windows(self.shape, size, per_side):
-            yield units.encode(self.read(window))
+    def crops(self, size: int, limit: int | None = None) -> Iterator[Crop]:
+        """The tiles of at most `size` that hold known pixels, or `limit` of them from all over."""
+        return itertools.islice(self._crops(size), limit)
+
+    def _crops(self, size: int) -> Iterator[Crop]:
+        windows = [tile.inner for tile in tiles(self.shape, size, 0)]
+        for index in np.random.default_rng(0).permutation(len(windows)):
+            values = Units.spanning(self.value_range).encode(self.read(windows[index]))
+            known = np.isfinite(values)
+            if known.all():
+                yield Crop(values, known)
+            elif known.any():
+                (box,) = ndimage.find_objects(known.view(np.uint8))
+                yield Crop(fill_missing(values[box], ~known[box]), known[box])
 
 
-def grey_reader(
-    frame: Callable[[Window], Array], channel: int | None, mask: Callable[[Window], Array] | None
-) -> Callable[[Window], Array]:
-    """An `Example.read` for one channel of a frame, or with None for the mean of its colours."""
-    return partial(_read, frame, channel, mask)
-
-
-def _read(
+def read_grey(
     frame: Callable[[Window], Array],
     channel: int | None,
     mask: Callable[[Window], Array] | None,
     window: Window,
 ) -> Array:
+    """A window of one channel of a frame, or with None of the mean of its colours."""
     inside = None if mask is None else mask(window)[0] != 0
     if inside is not None and not inside.any():
         return np.full(inside.shape, np.nan, np.float32)

@@ -37,7 +37,7 @@ class Feature(NamedTuple):
 
     @property
     def centres(self) -> Array:
-        """Bins for every response to the levels 0 to 31: the integers, for filters of usual gain."""
+        """Bins for all responses to levels 0 to 31: the integers, for a filter of usual gain."""
         weights = self.filter.kernel
         gain = np.abs(weights).sum()
         width = 1.0 if 0.99 <= gain <= 16 else 2.0 ** round(math.log2(gain / 2))
@@ -45,6 +45,16 @@ class Feature(NamedTuple):
             (N_LEVELS - 1) / width * np.array([weights.clip(max=0), weights.clip(0)]).sum((1, 2))
         )
         return width * np.arange(math.floor(low + 1e-6), math.ceil(high - 1e-6) + 1)
+
+    @property
+    def extent(self) -> int:
+        """The longer side of what one response covers, in pixels."""
+        return max(self.filter.kernel.shape) << self.level
+
+    @property
+    def n_weights(self) -> int:
+        """How many of the filter's weights are not 0."""
+        return int(np.count_nonzero(self.filter.kernel))
 
     @property
     def label(self) -> str:
@@ -165,7 +175,7 @@ class _Counter:
         self.centres = [feature.centres for feature in features]
         self.edges = np.cumsum([0] + [PARTS * centres.size for centres in self.centres])
         self.n_levels = 1 + max(feature.level for feature in features)
-        self.reach = max((max(f.filter.kernel.shape) - 1) << f.level for f in features)
+        self.reach = max(feature.extent for feature in features)
         members = defaultdict(list)
         for index, (linear, level) in enumerate(features):
             members[level, linear.kernel.shape].append(index)
@@ -220,7 +230,7 @@ class _Counter:
                     _count(flat[level], shape[1], span, width, offsets, *arrays, counts)
             return counts
 
-        counts = np.sum(parallel_map(count_strip, range(n_strips)), axis=0, dtype=np.float64)
+        counts = sum(parallel_map(count_strip, range(n_strips)), np.zeros(self.edges[-1]))
         counts[self.edges[:-1]] = 0
         return counts
 
@@ -264,9 +274,14 @@ def require_responses(features: Sequence[Feature], found: Sequence[Marginal]) ->
             )
 
 
-def level_marginals(
+def periodic_marginals(
     images: Iterable[Array], features: Sequence[Feature], monitor: Monitor
 ) -> list[Marginal]:
-    """`marginals` of arrays that are already in whole levels, such as a model's samples."""
-    examples = (Example(image.shape, (0, N_LEVELS), image.__getitem__) for image in images)
+    """`marginals` of arrays of whole levels that wrap around, as the sampler's lattices do."""
+    reach = max(feature.extent for feature in features)
+    # Each piece reads on past its end, and so into the padding.
+    examples = (
+        Example(image.shape, (0, N_LEVELS), np.pad(image, (0, reach), "wrap").__getitem__)
+        for image in images
+    )
     return marginals(examples, features, monitor)

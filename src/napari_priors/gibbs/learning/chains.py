@@ -13,7 +13,7 @@ from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
 from ...linear.histograms import Feature
 from .heat_bath import FRACTION_BITS, count_responses, gather, move_blocks
-from .tables import FixedFeature, Taps
+from .tables import FixedFeature, Taps, check_size
 
 BLOCK_SIZES = (1, 2, 4, 8, 16)
 _STRIP_ROWS = 32
@@ -21,14 +21,14 @@ _GATHER_SIZE = 1 << 18
 
 
 def has_small_filters(features: Sequence[Feature]) -> bool:
-    """Whether sweeps are cheap. Only then do blocks move as one, which is then most needed."""
-    return sum(np.count_nonzero(feature.filter.kernel) for feature in features) <= 48
+    """Whether sweeps are cheap, as they are for gradients and Laplacians."""
+    return sum(feature.n_weights for feature in features) <= 64
 
 
 def lattice_shape(shape: Shape, features: Sequence[Feature]) -> Shape:
-    """The smallest lattice of whole blocks that holds `shape`, and every filter twice."""
+    """The smallest lattice of whole blocks that holds `shape`, and every filter with room."""
     unit = max(BLOCK_SIZES[-1], *(1 << feature.level for feature in features))
-    least = 2 * max(max(f.filter.kernel.shape) << f.level for f in features)
+    least = 1.2 * max(feature.extent for feature in features)
     rows, columns = (unit * math.ceil(max(side, least) / unit) for side in shape)
     return rows, columns
 
@@ -59,6 +59,7 @@ class Chains:
         monitor: Monitor,
         block_sizes: Sequence[int] = BLOCK_SIZES,
     ) -> None:
+        check_size(features)
         self._features = [FixedFeature.of(feature) for feature in features]
         self._shape = (images.shape[1], images.shape[2])
         self._rng, self._monitor = rng, monitor
@@ -67,7 +68,9 @@ class Chains:
         self._ends = np.cumsum(self.sizes)
         self._grid_starts = np.cumsum([0] + [grid.size for grid in self.grids])
         if not has_small_filters(features):
-            block_sizes = [1]
+            # Large filters make blocks dear, so only the cells of their own levels move as one.
+            cells = {1, *(1 << feature.level for feature in features)}
+            block_sizes = [size for size in block_sizes if size in cells]
         self._plan([size for size in block_sizes if math.gcd(*self._shape) % size == 0])
         self.restart(images)
 
@@ -104,12 +107,12 @@ class Chains:
             firsts = np.array([first_run[index, weight] for weight in tap.weights], np.int64)
             # Adding a bias takes the block's own level out of a response, and finds its table.
             biases.append((firsts << FRACTION_BITS) - np.outer(np.arange(N_LEVELS), tap.weights))
-        places = (np.hstack(part).astype(np.uint32) for part in (rows, columns))
+        row_places, column_places = (np.hstack(part).astype(np.uint32) for part in (rows, columns))
         reach = max(
             max(size, 1 << f.level) + (f.weights.shape[1] - 1 << f.level) for f in self._features
         )
         periods = (n for n in range(1, len(xs)) if n * size >= reach and len(xs) % n == 0)
-        return _Move(size, next(periods, len(xs)), *places, np.hstack(biases))
+        return _Move(size, next(periods, len(xs)), row_places, column_places, np.hstack(biases))
 
     def restart(self, images: Array) -> None:
         """Go on from other images of the same shape."""

@@ -8,6 +8,11 @@ from ...core.types import Array
 from ...linear.histograms import Feature, Marginal, distance
 from ...models.potentials import Tabulated
 
+# A potential is flat past its last knot, which leaves this share of the responses beyond it.
+_TAIL = 0.004
+# On one level, a freer heavy tail lets a fresh chain fall into a black-and-white maze. Several
+# levels are the other way round: they hold each other in check only if they all reach far.
+_HEAVY_TAIL = 0.025
 _MOST_BETWEEN_KNOTS = 0.08
 _SYMMETRIC_WITHIN = 0.04
 
@@ -24,8 +29,11 @@ class Knots:
     shares: Array
 
     @classmethod
-    def suiting(cls, feature: Feature, observed: Marginal, tail: float) -> "Knots":
-        """Knots that lie close where responses are common, and end with `tail` of them beyond."""
+    def suiting(cls, feature: Feature, observed: Marginal, short: bool) -> "Knots":
+        """Knots that lie close where responses are common, and end where they are rare.
+
+        With `short`, they end early in a heavy tail.
+        """
         responses, shares, centres = observed.fine_centres, observed.fine, observed.centres
         weights = feature.filter.kernel
         if abs(weights.sum()) > 0.05 * np.abs(weights).sum():  # it measures brightness
@@ -40,10 +48,10 @@ class Knots:
             unit = width  # no response falls between the integers
         is_even = centres[0] == -centres[-1]
         if is_even and distance(observed.mean, observed.mean[::-1]) < _SYMMETRIC_WITHIN:
-            places = _ladder(np.abs(responses), shares, unit, centres[-1], tail)
+            places = _ladder(np.abs(responses), shares, unit, centres[-1], short)
             return cls(places, True, shares @ _hats(np.abs(responses), places))
-        below = _ladder(-responses, 2 * shares, unit, -centres[0], tail)
-        above = _ladder(responses, 2 * shares, unit, centres[-1], tail)
+        below = _ladder(-responses, 2 * shares, unit, -centres[0], short)
+        above = _ladder(responses, 2 * shares, unit, centres[-1], short)
         places = np.concatenate([-below[:0:-1], above])
         # On a periodic lattice a band-pass filter's mean is 0. A potential that chased another
         # would tilt for ever, to no effect but on the borders of images that it later restores.
@@ -76,14 +84,20 @@ def _without_mean(shares: Array, places: Array) -> Array:
     return mixed / mixed.sum()
 
 
-def _ladder(responses: Array, shares: Array, unit: float, highest: float, tail: float) -> Array:
+def _ladder(responses: Array, shares: Array, unit: float, highest: float, short: bool) -> Array:
     """Multiples of `unit` from 0, each about a third above the last unless much lies between."""
 
     def beyond(step: int) -> float:
         return shares[responses > step * unit].sum()
 
+    def is_last(step: int) -> bool:
+        is_heavy = shares @ np.maximum(responses - step * unit, 0) > beyond(step) * step * unit / 4
+        return step * unit >= highest or beyond(step) <= (
+            _HEAVY_TAIL if short and is_heavy else _TAIL
+        )
+
     steps = [0, 1]
-    while beyond(steps[-1]) > tail and steps[-1] * unit < highest:
+    while not is_last(steps[-1]):
         last = steps[-1]
         step = max(round(last * 1.38), last + 1)
         while step > last + 1 and beyond(last) - beyond(step - 1) > _MOST_BETWEEN_KNOTS:

@@ -17,11 +17,8 @@ from .knots import Knots
 # and too rough, and never settle.
 _KEPT, _SPRING = 0.03, 0.3
 _LONGEST_STEP = 3.0
-_MEMORY = 100
+_MEMORY = 10
 _RIDGE = 2e-3
-# Potentials are flat past the knot that leaves this share of the responses. Freer tails let a fresh
-# chain fall into a black-and-white maze; but levels hold each other in check only out to far edges.
-_TAIL_ON_ONE_LEVEL, _TAIL_ON_SEVERAL = 0.025, 0.004
 # A Gaussian prior on the potentials holds those that the examples or the chains hardly reach.
 _PRIOR_PRECISION = 0.1
 
@@ -42,8 +39,10 @@ class Learner:
         chains: Chains,
     ) -> None:
         self.features, self.chains = features, chains
-        tail = _TAIL_ON_SEVERAL if len({f.level for f in features}) > 1 else _TAIL_ON_ONE_LEVEL
-        self._knots = [Knots.suiting(*pair, tail) for pair in zip(features, observed, strict=True)]
+        one_level = len({feature.level for feature in features}) == 1
+        self._knots = [
+            Knots.suiting(*pair, one_level) for pair in zip(features, observed, strict=True)
+        ]
         lengths = [knots.places.size for knots in self._knots]
         self._splits = np.cumsum(lengths)[:-1]
         self._sizes = np.repeat(chains.sizes, lengths)
@@ -77,13 +76,13 @@ class Learner:
         changes, self._tallies = tallies - self._tallies, tallies
         changes -= changes.mean(0)
         covariance = np.einsum("ci,cj->ij", changes, changes) / (2 * len(changes) - 2)
-        self._covariance += (covariance - self._covariance) / min(
-            self.n_sweeps / 3 + 2 / 3, _MEMORY
-        )
-
         found = tallies.mean(0)
-        # Until the covariance has been seen in every direction, the bins count as independent.
-        ridge = _RIDGE + np.exp(-self.n_sweeps * (len(changes) - 1) / found.size)
+        sweeps_to_span = found.size / (len(changes) - 1)
+        memory = min((self.n_sweeps + 1) / 2, _MEMORY * sweeps_to_span)
+        self._covariance += (covariance - self._covariance) / memory
+
+        # Until the covariance has been seen often in every direction, bins count as independent.
+        ridge = _RIDGE + np.exp(-self.n_sweeps / (2 * sweeps_to_span))
         damping = ridge * ((found + self._wanted) / 2 + 1e-3 * self._sizes)
         gradient = found - self._wanted - _PRIOR_PRECISION * self._values
         factor = linalg.cho_factor(

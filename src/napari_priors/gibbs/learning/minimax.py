@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ...linear.histograms import (
     Marginal,
     criterion,
     distance,
-    level_marginals,
+    periodic_marginals,
 )
 from ...models.gibbs import GibbsModel, Learning, Target, Term
 from .chains import Chains, has_small_filters, lattice_shape
@@ -25,7 +26,7 @@ from .sampling import features_of, model_marginals, noise
 SMALL_GAIN = 0.03
 # A model whose fresh chain misses by more is sampled with its potentials still adjusting.
 TOLERATED_ERROR = 0.04
-_PURSUIT_SWEEPS = 250
+_PURSUIT_SWEEPS = 100
 _PURSUIT_SNAPSHOTS = 8
 
 
@@ -35,7 +36,7 @@ class LearningPreview:
 
     Attributes
     ----------
-    image : four of the chains, side by side, in levels.
+    image : four of the chains, side by side, in the examples' units.
     model : the potentials so far, with their targets.
     histograms : for each term, the chains' frequencies in the bins of its target.
     stage : what is being done, in words.
@@ -84,21 +85,18 @@ class Minimax:
         self._n_sweeps = record.n_sweeps
         self._images = noise(8, lattice_shape((64, 64), list(observed)), rng)
 
-    def _model(self, terms: Sequence[Term], errors: Sequence[float] | None = None) -> GibbsModel:
+    def _model(self, terms: Sequence[Term], errors: Sequence[float] = ()) -> GibbsModel:
+        observed = (self._observed[feature] for feature in features_of(terms))
         targets = [
             Target(centres=marginal.centres, frequencies=marginal.mean.round(8), error=error)
-            for marginal, error in zip(
-                (self._observed[feature] for feature in features_of(terms)),
-                errors or [None] * len(terms),
-                strict=True,
-            )
+            for marginal, error in zip_longest(observed, errors)
         ]
-        adjusts = errors is not None and max(errors) > TOLERATED_ERROR
+        adjusts = max(errors, default=0) > TOLERATED_ERROR
         record = self._record.replace(targets=targets, n_sweeps=self._n_sweeps, adjusts=adjusts)
         return GibbsModel(terms=tuple(terms), learning=record)
 
     def _preview(self, terms: Sequence[Term], images: Array, stage: str) -> LearningPreview:
-        found = level_marginals(images, features_of(terms), Monitor())
+        found = periodic_marginals(images, features_of(terms), Monitor())
         shown = (
             np.block([[images[0], images[1]], [images[2], images[3]]])
             if len(images) > 1
@@ -111,7 +109,7 @@ class Minimax:
         """Learn the potentials of `features`, and return images from the last third of the run."""
         small = has_small_filters(features)
         coarse = any(feature.level for feature in features)
-        n_sweeps = n_sweeps or (4000 if small and coarse else 1000)
+        n_sweeps = n_sweeps or (400 if not small else 4000 if coarse else 1000)
         chains = Chains(features, self._images[: 8 if small else 4], self._rng, monitor)
         observed = [self._observed[feature] for feature in features]
         learner = Learner(features, observed, [term.potential for term in self._terms], chains)
@@ -134,23 +132,22 @@ class Minimax:
     def pursue(self, n_filters: int, monitor: Monitor) -> list[Feature]:
         """Add features one at a time, each the one that the model so far gets most wrong."""
         chosen, samples = features_of(self._terms), self._images
-        first = len(chosen)
         while len(chosen) < min(n_filters, len(self._observed)):
             if chosen:
                 # A round's time grows with the number of filters.
-                span = (
-                    (count**2 / n_filters**2)
-                    for count in (max(len(chosen) - 1, first), len(chosen))
-                )
-                samples = self.learn(chosen, _PURSUIT_SWEEPS, monitor.part(*span))
+                start, end = ((len(chosen) - back) ** 2 / n_filters**2 for back in (1, 0))
+                samples = self.learn(chosen, _PURSUIT_SWEEPS, monitor.part(start, end))
             rest = [feature for feature in self._observed if feature not in chosen]
-            found = level_marginals(samples, rest, monitor)
+            found = periodic_marginals(samples, rest, monitor)
             gains = [
                 criterion(self._observed[f], m.mean).ic for f, m in zip(rest, found, strict=True)
             ]
             if chosen and (max(gains) < SMALL_GAIN or monitor.stopping):
                 break
-            chosen.append(rest[int(np.argmax(gains))])
+            # Of nearly equal filters the smallest is the quickest, and covers the most frequencies.
+            pairs = zip(rest, gains, strict=True)
+            close = {f: gain for f, gain in pairs if gain > max(gains) - SMALL_GAIN}
+            chosen.append(min(close, key=lambda f: (f.n_weights, -close[f])))
         return chosen
 
     def fit_family(self) -> None:

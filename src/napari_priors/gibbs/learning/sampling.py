@@ -9,9 +9,9 @@ from scipy import sparse
 from ...core.monitor import Monitor
 from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
-from ...linear.histograms import Feature, Marginal, level_marginals
+from ...linear.histograms import Feature, Marginal, periodic_marginals
 from ...models.gibbs import GibbsModel, Target, Term
-from .chains import Chains, lattice_shape
+from .chains import Chains, has_small_filters, lattice_shape
 
 # As in learning, part of each adjustment is kept and part acts for one sweep.
 _KEPT, _SPRING = 0.02, 0.3
@@ -29,7 +29,9 @@ def noise(n_images: int, shape: Shape, rng: np.random.Generator) -> Array:
 
 
 def default_sweeps(model: GibbsModel, adjust: bool) -> int:
-    """Enough sweeps to forget the noise. Coarse levels take longer, unless they are steered."""
+    """Enough sweeps to forget the noise. Flat regions grow slowly, unless a chain is steered."""
+    if not has_small_filters(features_of(model.terms)):
+        return 200
     return 1000 if model.n_levels > 1 and not adjust else 400
 
 
@@ -130,6 +132,6 @@ def model_marginals(
     monitor: Monitor,
 ) -> list[Marginal]:
     """The histograms that a model gives to any features, from a fresh chain."""
-    shape = lattice_shape((128, 128), features)
+    shape = lattice_shape((128, 128), [*features, *features_of(model.terms)])
     snapshots = run_chain(model, shape, default_sweeps(model, adjust), adjust, rng, monitor)
-    return level_marginals(snapshots, features, monitor)
+    return periodic_marginals(snapshots, features, monitor)

@@ -6,6 +6,7 @@ can have, the tables hold that potential again, ordered so that its values for t
 the move are contiguous, and `runs` says where they start for each point of the grid.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from ...linear.histograms import Feature
 from .heat_bath import FRACTION_BITS
 
 MAX_EXTENT = 512
+MAX_WEIGHTS = 10_000
 _ONE = 1 << FRACTION_BITS
 _MAX_WEIGHT = 64
 _MAX_EXACT_POINTS = 8000
@@ -27,10 +29,20 @@ _COARSE_POINTS, _SHARED = 2048, 4
 
 def check_extent(feature: Feature) -> None:
     """Refuse a feature that reaches too far for its responses to fit in 32 bits."""
-    if max(feature.filter.kernel.shape) << feature.level > MAX_EXTENT:
+    if feature.extent > MAX_EXTENT:
         raise ValueError(
             f"{feature.label} spans more than the sampler's limit of {MAX_EXTENT} pixels; "
             f"use a smaller filter or a lower level."
+        )
+
+
+def check_size(features: Sequence[Feature]) -> None:
+    """Refuse features whose tables would take gigabytes, and whose sweeps hours."""
+    n_weights = sum(feature.n_weights for feature in features)
+    if n_weights > MAX_WEIGHTS:
+        raise ValueError(
+            f"The filters have {n_weights:,} weights, past the sampler's limit of {MAX_WEIGHTS:,}; "
+            f"use fewer or smaller filters."
         )
 
 
@@ -111,7 +123,8 @@ class FixedFeature:
         )
         places, which = np.unique((rows * shape[1] + columns).ravel(), return_inverse=True)
         weights = np.bincount(which, effect.ravel()).astype(np.int64)
-        return Taps(*np.divmod(places[weights != 0], shape[1]), weights[weights != 0])
+        places, weights = places[weights != 0], weights[weights != 0]
+        return Taps(places // shape[1], places % shape[1], weights)
 
     def layout(self, weight: int) -> tuple[Array, Array]:
         """The grid point behind each entry of one weight's table, and each point's run in it."""

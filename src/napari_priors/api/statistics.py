@@ -1,0 +1,245 @@
+"""The statistics of Zhu & Mumford's sections 2 and 3.1: histograms of filter responses."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import ndimage
+
+from ..core import checks
+from ..core.monitor import Monitor, as_monitor
+from ..core.planes import Planes
+from ..core.types import Array, ImageLike, Seed
+from ..core.units import result_dtype
+from ..gibbs.learning.sampling import model_marginals
+from ..gibbs.learning.tables import check_extent
+from ..linear.blocks import MAX_LEVEL, block_pyramid
+from ..linear.filters import FilterLike, as_filter
+from ..linear.histograms import (
+    Criterion,
+    Feature,
+    Marginal,
+    criterion,
+    marginals,
+    require_responses,
+)
+from ..models.files import as_model
+from ..models.gibbs import GibbsModel
+from ..statistics.marginal import ByFilter, Histogram, ScaleInvariance, uniform_frequencies
+from .features import FiltersLike, as_features
+from .images import Images, ImagesLike
+
+
+def _observe(
+    images: Images, features: list[Feature], monitor: Monitor, *, every: bool
+) -> dict[Feature, Marginal]:
+    """The features' marginals. Unless `every` one is needed, those too large are left out."""
+    found = dict(zip(features, marginals(images.examples(monitor), features, monitor), strict=True))
+    fitting = {feature: marginal for feature, marginal in found.items() if len(marginal.per_image)}
+    if every or not fitting:
+        require_responses(features, list(found.values()))
+    monitor.report(1.0)
+    return fitting
+
+
+def response_histograms(
+    images: ImagesLike,
+    filters: FiltersLike = None,
+    *,
+    levels: int | Iterable[int] = (0,),
+    mask: ImageLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    axes: Sequence[int] | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    monitor: Monitor | bool | None = None,
+) -> ByFilter[Histogram]:
+    """Histograms of filter responses, per image and averaged (Zhu & Mumford, definition 2).
+
+    Images are reduced to the paper's 32 levels, and bins are centred on the integers. A response
+    counts only where its filter lies wholly on finite pixels inside the image and the mask.
+
+    Parameters
+    ----------
+    images : array, stack, file, folder, or a list of those
+        Each plane is one image. Colour counts by its mean. Folders and lazy arrays are streamed.
+    filters : names, kernels or Filters, optional
+        By default, those of the whole bank that fit in the images.
+    levels : sequence of int
+        The levels of the pyramid of 2 x 2 means on which each filter acts.
+    mask : array, optional
+        Only pixels where it is not 0 count. It has the shape of a plane or of the whole stack.
+    value_range : (low, high), optional
+        What the 32 levels divide evenly; by default a robust range of the data.
+    axes, channel_axis, rgb, monitor : optional
+        As everywhere.
+
+    Returns
+    -------
+    dict of Histogram
+        By name, as in ``["dx"]``, or by name and level, as in ``["dx", 2]``. Each has `centres`,
+        `frequencies`, `per_image`, `kurtosis`, `gaussian` and `fit`. The dict has `value_range`.
+
+    Examples
+    --------
+    >>> import napari_priors as npr
+    >>> npr.response_histograms(npr.sample_image("camera"), "dx")["dx"].kurtosis > 10
+    True
+    """
+    features = as_features(filters, levels)
+    examples = Images(
+        images, mask=mask, value_range=value_range, axes=axes, channel_axis=channel_axis, rgb=rgb
+    )
+    found = _observe(examples, features, as_monitor(monitor), every=filters is not None)
+    histograms = {feature: Histogram.of_marginal(marginal) for feature, marginal in found.items()}
+    return ByFilter(histograms, examples.value_range, examples.skipped)
+
+
+def information_criterion(
+    images: ImagesLike,
+    filters: FiltersLike = None,
+    *,
+    prior: GibbsModel | str | os.PathLike[str] | None = None,
+    levels: int | Iterable[int] = (0,),
+    mask: ImageLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    axes: Sequence[int] | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    rng: Seed = None,
+    monitor: Monitor | bool | None = None,
+) -> ByFilter[Criterion]:
+    """How much each filter would add to a model (Zhu & Mumford, definition 3 and Table 1).
+
+    Parameters
+    ----------
+    images, filters, levels, mask, value_range
+        As for `response_histograms`.
+    prior : GibbsModel, preset name or path, optional
+        The model so far, which is sampled as by `sample_prior`. By default the uniform model.
+    axes, channel_axis, rgb, rng, monitor : optional
+        As everywhere.
+
+    Returns
+    -------
+    dict of (aif, aig, ic)
+        By name, or by name and level.
+
+    Examples
+    --------
+    >>> import napari_priors as npr
+    >>> table = npr.information_criterion(npr.sample_image("camera"))
+    >>> table["laplacian"].ic > table["LG(4)"].ic
+    True
+    """
+    features, follow = as_features(filters, levels), as_monitor(monitor)
+    model, generator = (
+        None if prior is None else as_model(prior, GibbsModel, "prior"),
+        checks.generator(rng),
+    )
+    for feature in features if model else ():
+        check_extent(feature)
+    examples = Images(
+        images, mask=mask, value_range=value_range, axes=axes, channel_axis=channel_axis, rgb=rgb
+    )
+    found = _observe(
+        examples, features, follow.part(0, 0.3 if model else 1), every=filters is not None
+    )
+    if model:
+        adjust = model.learning is not None and model.learning.adjusts
+        sampled = model_marginals(model, list(found), adjust, generator, follow.part(0.3, 1))
+        expected = [marginal.mean for marginal in sampled]
+    else:
+        expected = [uniform_frequencies(feature) for feature in found]
+    table = {f: criterion(found[f], h) for f, h in zip(found, expected, strict=True)}
+    return ByFilter(table, examples.value_range, examples.skipped)
+
+
+def scale_invariance(
+    images: ImagesLike,
+    filter: FilterLike = "dx",
+    *,
+    levels: Iterable[int] = (0, 1, 2),
+    mask: ImageLike | None = None,
+    value_range: tuple[float, float] | None = None,
+    axes: Sequence[int] | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+    monitor: Monitor | bool | None = None,
+) -> ScaleInvariance:
+    """One filter's histograms across the pyramid, beside uniform noise's (Zhu & Mumford, Fig. 6).
+
+    Parameters
+    ----------
+    filter : name, kernel or Filter
+    images, levels, mask, value_range, axes, channel_axis, rgb, monitor
+        As for `response_histograms`.
+
+    Returns
+    -------
+    ScaleInvariance
+        With `frequencies` and `noise` by level, and `distances` and `noise_distances` between them.
+
+    Examples
+    --------
+    >>> result = scale_invariance(np.random.default_rng(0).random((256, 256)))
+    >>> result.noise_distances[0].round(2).tolist()
+    [0.0, 0.34, 0.59]
+    """
+    features = as_features(as_filter(filter), levels)
+    examples = Images(
+        images, mask=mask, value_range=value_range, axes=axes, channel_axis=channel_axis, rgb=rgb
+    )
+    found = _observe(examples, features, as_monitor(monitor), every=True)
+    return ScaleInvariance(
+        [feature.level for feature in features],
+        features[0].centres,
+        np.array([marginal.mean for marginal in found.values()]),
+        np.array([uniform_frequencies(feature) for feature in features]),
+    )
+
+
+def filter_response(
+    image: ImageLike,
+    filter: FilterLike,
+    *,
+    level: int = 0,
+    axes: Sequence[int] | None = None,
+    channel_axis: int | None = None,
+    rgb: bool | None = None,
+) -> Array:
+    """One filter's response to every plane and channel of an image, with mirrored borders.
+
+    Parameters
+    ----------
+    image : array
+    filter : name, kernel or Filter
+    level : int
+        The level of the pyramid of 2 x 2 means. Each halves the sides of the result.
+    axes, channel_axis, rgb : optional
+        As everywhere.
+
+    Returns
+    -------
+    array
+        In the image's units, and laid out as it is. It is NaN where the filter meets NaN.
+
+    Examples
+    --------
+    >>> filter_response([[0, 1, 4]], "dx").tolist()
+    [[1.0, 3.0, 0.0]]
+    """
+    planes, kernel = (
+        Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb),
+        as_filter(filter).kernel,
+    )
+    checks.output_shape(planes.shape, name="image")
+    level = checks.integer("level", level, 0, min(MAX_LEVEL, min(planes.shape).bit_length() - 1))
+    values = np.moveaxis(
+        np.asarray(planes.array, result_dtype(planes.dtype)), planes.axes, (-2, -1)
+    )
+    origin = [side % 2 - 1 for side in kernel.shape]
+    response = ndimage.correlate(
+        block_pyramid(values, level + 1)[-1], kernel, origin=origin, axes=(-2, -1)
+    )
+    return np.moveaxis(response, (-2, -1), planes.axes)

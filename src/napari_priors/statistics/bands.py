@@ -1,0 +1,56 @@
+"""The bands of separable wavelets, and samples of those and of steerable bands."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+import pywt
+
+from ..core.examples import Crop
+from ..core.types import Array, Shape
+from ..linear.steerable import BandKey, SteerablePyramid, max_scales
+from .fourier import large_enough
+
+Bands: TypeAlias = dict[BandKey, Array]
+
+_VALUES_PER_CROP = 1 << 17
+
+
+def wavelet_bands(image: Array, wavelet: str, n_scales: int, axes: tuple[int, int]) -> Bands:
+    """Orientations 0, 1 and 2 respond to vertical edges, horizontal edges and diagonals."""
+    bands: Bands = {}
+    for scale in range(n_scales):
+        image, (horizontal, vertical, diagonal) = pywt.dwt2(image, wavelet, "periodization", axes)
+        bands |= {(scale, 0): vertical, (scale, 1): horizontal, (scale, 2): diagonal}
+    return bands | {"lowpass": image}
+
+
+def trusted(known: Array, shape: Shape) -> Array:
+    """Where a band of `shape` lies on known pixels, away from the seam of its periodic border."""
+    rows, columns = (np.arange(n) * side // n for n, side in zip(shape, known.shape, strict=True))
+    inside = known[np.ix_(rows, columns)]
+    margin = min(4, min(shape) // 4)
+    inside[:margin] = inside[-margin:] = inside[:, :margin] = inside[:, -margin:] = False
+    return inside
+
+
+def band_samples(
+    crops: Iterable[Crop], wavelet: str | None, n_scales: int
+) -> dict[tuple[int, int], Array]:
+    """Coefficients of each oriented band of a wavelet, or with None of the steerable pyramid."""
+    samples = defaultdict(list)
+    for values, known in large_enough(crops):
+        count = min(n_scales, max_scales(values.shape))
+        centred = values - values.mean(dtype=np.float64).astype(np.float32)
+        bands = (
+            wavelet_bands(centred, wavelet, count, (0, 1))
+            if wavelet
+            else SteerablePyramid(values.shape, count).analyse(centred)
+        )
+        for key, band in bands.items():
+            if isinstance(key, tuple) and (inside := band[trusted(known, band.shape)]).size:
+                samples[key].append(inside[:: -(-inside.size // _VALUES_PER_CROP)])
+    if not samples:
+        raise ValueError("The image must have a larger region of finite, unmasked pixels.")
+    return {key: np.concatenate(parts, dtype=np.float64) for key, parts in samples.items()}

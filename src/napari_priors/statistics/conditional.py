@@ -1,0 +1,148 @@
+"""Conditional histograms of neighbouring coefficients, and a Gaussian scale mixture's."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..core.examples import Crop
+from ..core.types import Array
+from ..linear.steerable import SteerablePyramid, max_scales
+from .bands import trusted
+
+N_ORIENTATIONS = 4
+NEIGHBOURS = ("position", "orientation", "scale")
+_VECTORS_PER_CROP = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionalHistogram:
+    """The distribution of `a` for each value of `b`: the slides' "bow tie".
+
+    Attributes
+    ----------
+    a, b : the centres of the bins.
+    counts : (a, b) numbers of pairs.
+    mean, deviation : of all of `a` in each bin of `b`; NaN where that is empty.
+    """
+
+    a: Array = field(repr=False)
+    b: Array = field(repr=False)
+    counts: Array = field(repr=False)
+    mean: Array = field(repr=False)
+    deviation: Array = field(repr=False)
+
+    @property
+    def frequencies(self) -> Array:
+        """The (a, b) shares, which sum to 1 in each column that is not empty."""
+        return self.counts / np.maximum(self.counts.sum(0), 1)
+
+
+def _edges(values: Array, n_bins: int) -> Array:
+    """Bins over all but the rarest values: about 0 for both signs, and in step with integers."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    if low < 0 < high:
+        low, high = -max(-low, high), max(-low, high)
+    if low == high:
+        low, high = values.min(), values.max()
+    if np.array_equal(values, np.rint(values)):
+        width = math.ceil((high - low + 1) / n_bins) | 1
+        return width * (np.arange(round(low / width), round(high / width) + 2) - 0.5)
+    return np.linspace(low, high if high > low else low + max(abs(low), 1), n_bins + 1)
+
+
+def conditional_histogram(
+    a: Array, b: Array, n_bins: int, like: tuple[Array, Array] | None = None
+) -> ConditionalHistogram:
+    """Of finite, flat float64 arrays. The bins suit them, or the pair that they are `like`."""
+    a_edges, b_edges = (_edges(values, n_bins) for values in like or (a, b))
+    bins = b_edges.size - 1, (b_edges[0], b_edges[-1])
+    offset = a.mean()
+    sizes, sums, squares = (np.histogram(b, *bins, weights=(a - offset) ** k)[0] for k in range(3))
+    sizes[sizes == 0] = np.nan
+    deviation = np.sqrt(np.maximum(squares / sizes - (sums / sizes) ** 2, 0))
+    counts = np.histogram2d(a, b, (a_edges, b_edges))[0]
+    a_centres, b_centres = ((edges[1:] + edges[:-1]) / 2 for edges in (a_edges, b_edges))
+    return ConditionalHistogram(a_centres, b_centres, counts, sums / sizes + offset, deviation)
+
+
+class Dependence(NamedTuple):
+    """A coefficient given one neighbour, as `observed` and as `simulated` from a fitted GSM."""
+
+    observed: ConditionalHistogram
+    simulated: ConditionalHistogram
+
+
+def _neighbourhoods(crop: Crop, scale: int, orientation: int, distance: int) -> Array:
+    """Rows of: a coefficient, its three `NEIGHBOURS`, and eight more around it."""
+    plan = SteerablePyramid(crop.values.shape, scale + 2, N_ORIENTATIONS)
+    spectrum = plan.transform(crop.values - crop.values.mean()) * plan.phase
+
+    def band(band_scale: int, k: int) -> Array:
+        on_grid = np.zeros(plan.lowpass_mask(scale).shape, spectrum.dtype)
+        plan.add_product(on_grid, spectrum, plan.band_masks(band_scale)[k % N_ORIENTATIONS])
+        return plan.invert(on_grid, scale)
+
+    own = band(scale, orientation)
+    angle = math.pi * orientation / N_ORIENTATIONS
+    across = distance * round(math.sin(angle)), distance * round(math.cos(angle))
+    around = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
+    inside = trusted(crop.known, own.shape)
+    inside &= np.roll(inside, across, (0, 1))
+    places = np.flatnonzero(inside)
+    places = places[:: 1 + places.size // _VECTORS_PER_CROP]
+    columns = [
+        own,
+        np.roll(own, across, (0, 1)),
+        band(scale, orientation + 2),
+        band(scale + 1, orientation),
+    ]
+    columns += [np.roll(own, shift, (0, 1)) for shift in around]
+    return np.stack([column.ravel()[places] for column in columns], axis=1)
+
+
+def simulate_gsm(vectors: Array, rng: np.random.Generator) -> Array:
+    """Draws of ``sqrt(z) u`` with the covariance of `vectors`, and z as it varies among them."""
+    variances, directions = np.linalg.eigh(vectors.T @ vectors / len(vectors))
+    kept = variances > 1e-8 * variances[-1]
+    if not kept.any():
+        return np.zeros_like(vectors)
+    roots, directions = np.sqrt(variances[kept]), directions[:, kept]
+    log_z = np.log(np.square(vectors @ directions / roots).mean(1) + 1e-4)
+    # Each estimate of z is off by a chi-squared factor, which makes even a Gaussian look mixed.
+    true_share = 1 - special.polygamma(1, roots.size / 2) / max(log_z.var(), 1e-12)
+    z = np.exp((log_z - log_z.mean()) * math.sqrt(max(true_share, 0)))
+    gaussian = rng.normal(size=(len(vectors), roots.size)) * roots @ directions.T
+    return np.sqrt(z / z.mean())[:, None] * gaussian
+
+
+def neighbourhoods(crops: Iterable[Crop], scale: int, orientation: int, distance: int) -> Array:
+    """The neighbourhoods of one band in all crops that are large enough for its parent."""
+    parts = [
+        _neighbourhoods(crop, scale, orientation, distance)
+        for crop in crops
+        if max_scales(crop.values.shape) >= scale + 2
+    ]
+    if not sum(map(len, parts)):
+        side = 16 << scale
+        raise ValueError(
+            f"The image must have finite, unmasked pixels over {side} x {side} or more for scale "
+            f"{scale}; use a finer scale, a shorter distance or a larger region."
+        )
+    return np.concatenate(parts, dtype=np.float64)
+
+
+def dependence(vectors: Array, n_bins: int, rng: np.random.Generator) -> dict[str, Dependence]:
+    """The conditional histograms of `neighbourhoods`, by kind of neighbour."""
+    simulated = simulate_gsm(vectors, rng)
+    result = {}
+    for column, name in enumerate(NEIGHBOURS, 1):
+        pair = vectors[:, 0], vectors[:, column]
+        result[name] = Dependence(
+            conditional_histogram(*pair, n_bins),
+            conditional_histogram(simulated[:, 0], simulated[:, column], n_bins, like=pair),
+        )
+    return result

@@ -1,0 +1,5 @@
+"""The Statistics panel."""
+
+from .panel import StatisticsPanel
+
+__all__ = ["StatisticsPanel"]
