@@ -10,11 +10,37 @@ from .common import ROOT, read_set
 
 CACHE = ROOT / "benchmarks" / ".cache"
 SEEDS = (0, 1, 2)
+GROUPS = {
+    "pixels": ("pixel_statistics", (0,)),
+    "highpass_variance": ("var_highpass_residual", (0,)),
+    "lowpass_spread": ("std_reconstructed", (0,)),
+    "lowpass_skew": ("skew_reconstructed", (0,)),
+    "lowpass_kurtosis": ("kurtosis_reconstructed", (0,)),
+    "lowpass_autocorrelation": ("auto_correlation_reconstructed", (2, 0, 1)),
+    "magnitude_spread": ("magnitude_std", (1, 0)),
+    "magnitude_autocorrelation": ("auto_correlation_magnitude", (3, 2, 0, 1)),
+    "cross_orientation": ("cross_orientation_correlation_magnitude", (2, 0, 1)),
+    "cross_scale": ("cross_scale_correlation_magnitude", (2, 0, 1)),
+    "phase": ("cross_scale_correlation_real", (2, 0, 1)),
+}
 
 
 def grey_textures():
     """The grey examples by name, from 0 to 1."""
     return {name: image / 255 for name, image in read_set("textures", "grey_*.png").items()}
+
+
+def peer_statistics(image, n_scales):
+    """plenoptic's groups under our names and axis order, with NaN where an entry is redundant."""
+    import plenoptic as po
+    import torch
+
+    model = po.models.PortillaSimoncelli(image.shape, n_scales=n_scales).to(torch.float64)
+    groups = model.convert_to_dict(model(torch.tensor(image, dtype=torch.float64)[None, None]))
+    return {
+        ours: groups[theirs][0, 0].numpy().transpose(order).squeeze()
+        for ours, (theirs, order) in GROUPS.items()
+    }
 
 
 class Peer:

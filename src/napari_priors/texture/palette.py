@@ -1,0 +1,97 @@
+"""The values or colours that a texture is made of, and how to give them to an image."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..core.types import Array
+from .example import Example
+
+_SAMPLE_SIZE = 1 << 16
+
+
+def mix_channels(matrix: Array, image: Array) -> Array:
+    """A matrix applied along the first axis."""
+    return np.einsum("ij,j...->i...", matrix, image)
+
+
+def quantiles(values: Array, count: int) -> Array:
+    """`count` evenly spaced quantiles, each one of the values."""
+    return np.sort(values, axis=None)[(2 * np.arange(count) + 1) * values.size // (2 * count)]
+
+
+def match_histogram(values: Array, wanted: Array) -> Array:
+    """The sorted values `wanted`, laid out in the rank order of `values`."""
+    matched = np.empty(values.shape, np.float32)
+    matched.reshape(-1)[np.argsort(values, axis=None)] = wanted
+    return matched
+
+
+class Palette:
+    """The examples' pixels, with their range and principal components.
+
+    Attributes
+    ----------
+    whitening, colouring : matrices to and from the components, which have unit variance. Those
+        with next to none are left out, so grey saved as colour has one, and a constant none.
+    """
+
+    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
+        self._rng = rng
+        first, *others = examples
+        self._set(first.pixels)
+        for other in others:
+            # Each pixel moves toward its counterpart, so that a blend is no patchwork.
+            mine = first.pixels[:, rng.integers(first.pixels.shape[1], size=_SAMPLE_SIZE)]
+            theirs = Palette([other], rng).match(mine, 24)
+            self._set(first.share * mine + other.share * theirs)
+
+    def _set(self, pixels: Array) -> None:
+        self._pixels = pixels
+        self.low, self.high = (f(pixels, axis=1)[:, None, None] for f in (np.min, np.max))
+        self.mean = pixels.mean(axis=1, dtype=np.float64).astype(np.float32)
+        variances, vectors = np.linalg.eigh(np.atleast_2d(np.cov(pixels, bias=True)))
+        kept = np.flatnonzero(variances > max(1e-6 * variances[-1], 1e-14))[::-1]
+        spreads, vectors = np.sqrt(variances[kept]), vectors[:, kept]
+        vectors *= np.where(vectors.sum(axis=0) < 0, -1, 1)
+        self.whitening = (vectors / spreads).T.astype(np.float32)
+        self.colouring = (vectors * spreads).astype(np.float32)
+        self.n_components = kept.size
+
+    def whiten(self, image: Array) -> Array:
+        """The components of an image whose first axis is the channel."""
+        return mix_channels(self.whitening, (image.T - self.mean).T)
+
+    def colour(self, components: Array) -> Array:
+        """The inverse of `whiten`."""
+        return np.ascontiguousarray((mix_channels(self.colouring, components).T + self.mean).T)
+
+    def clip(self, image: Array) -> Array:
+        """A (channel, row, column) image held to the range."""
+        return np.clip(image, self.low, self.high)
+
+    def match(self, image: Array, n_turns: int) -> Array:
+        """The nearby image that has the palette's distribution.
+
+        Colours are matched along `n_turns` sets of random axes (Pitie et al. 2007).
+        """
+        components, wanted = self.whiten(image), self.whiten(self._pixels)
+        n = self.n_components
+        for _ in range(n_turns if n > 1 else 1):
+            turn = np.linalg.qr(self._rng.standard_normal((n, n), np.float32)).Q
+            components = mix_channels(turn, components)
+            for values, others in zip(components, mix_channels(turn, wanted), strict=True):
+                values[...] = match_histogram(values, quantiles(others, values.size))
+            components = mix_channels(turn.T, components)
+        return self.colour(components)
+
+    def impose(self, image: Array) -> Array:
+        """`match`, after which each pixel takes the nearest colour that the palette really has."""
+        image = self.match(image, 12)
+        # With more components than colour has, the nearest pixel is too far away.
+        if self.n_components not in (2, 3):
+            return image
+        colours = self._pixels.T[self._rng.permutation(self._pixels.shape[1])[:_SAMPLE_SIZE]]
+        nearest = KDTree(colours).query(image.reshape(len(image), -1).T, eps=0.5)[1]
+        return colours[nearest].T.reshape(image.shape)

@@ -1,0 +1,74 @@
+"""Examples whose opposite borders do not match, as a Fourier transform assumes that they do."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from ..core.types import Array
+
+# Above this share, the seam would show in a result as straight edges.
+_VISIBLE_SEAM = 0.4
+
+
+def seam_share(values: Array) -> float:
+    """How much of an image's curvature comes from joining opposite borders; 0 if it is periodic."""
+    excess = total = 0.0
+    for axis in (1, 2):
+        curvature = np.roll(values, 1, axis) + np.roll(values, -1, axis) - 2 * values
+        lines = np.square(curvature).sum(axis=(0, 3 - axis), dtype=np.float64)
+        total += lines.sum()
+        if lines.size > 2:
+            excess += max(lines[0] + lines[-1] - 2.1 * lines[1:-1].max(), 0)
+    return excess / total if excess else 0.0
+
+
+def without_seam(values: Array) -> Array:
+    """The image less the smooth field that makes its borders differ, if they do (Moisan 2011)."""
+    if not seam_share(values):
+        return values
+    rows, columns = values.shape[1:]
+    jumps = np.zeros_like(values)
+    for border, image in ((jumps, values), (jumps.swapaxes(1, 2), values.swapaxes(1, 2))):
+        step = image[:, -1] - image[:, 0]
+        border[:, 0] += step
+        border[:, -1] -= step
+    fy, fx = fft.fftfreq(rows)[:, None], fft.rfftfreq(columns)
+    laplacian = (2 * np.cos(2 * np.pi * fy) + 2 * np.cos(2 * np.pi * fx) - 4).astype(np.float32)
+    laplacian[0, 0] = np.inf
+    return values - fft.irfft2(fft.rfft2(jumps) / laplacian, (rows, columns))
+
+
+def taper(shape: tuple[int, ...]) -> Array:
+    """A window that fades out toward the borders."""
+    return np.outer(*(np.hanning(n + 2)[1:-1] for n in shape)).astype(np.float32)
+
+
+def _box_sum(power: Array, size: int) -> Array:
+    return ndimage.uniform_filter(power, size, mode="wrap") * size**2
+
+
+def _lines(power: Array) -> tuple[Array, Array]:
+    """Where a tapered image's power spectrum has isolated peaks, and the power around each."""
+    near, around = _box_sum(power, 5), _box_sum(power, 9)
+    is_peak = power == ndimage.maximum_filter(power, 5, mode="wrap")
+    is_peak &= (near > 0.97 * around) & (near > 1e-3 * power.sum())
+    return is_peak, around[is_peak]
+
+
+def with_sharp_lines(spectrum: Array) -> Array:
+    """Tapered spectra with each peak gathered into one bin, since its neighbours would beat."""
+    power = np.square(np.abs(spectrum)).sum(axis=0)
+    is_peak, gathered = _lines(power)
+    sharp = np.where(ndimage.maximum_filter(is_peak, 9, mode="wrap"), 0, spectrum)
+    sharp[:, is_peak] = spectrum[:, is_peak] * np.sqrt(gathered / power[is_peak])
+    return sharp
+
+
+def seam_matters(values: Array) -> bool:
+    """Whether the seam outweighs a smooth texture's own edges, or cuts a pattern in mid-period."""
+    if seam_share(values) > _VISIBLE_SEAM:
+        return True
+    plane = values[0] - values[0].mean()
+    plain, tapered = (np.abs(fft.fft2(plane * w)) ** 2 for w in (1, taper(plane.shape)))
+    is_peak, gathered = _lines(tapered)
+    is_pattern = gathered.sum() > 0.5 * tapered.sum()
+    return bool(is_pattern and plain[is_peak].sum() < 0.95 * _box_sum(plain, 5)[is_peak].sum())
