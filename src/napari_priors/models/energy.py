@@ -94,7 +94,7 @@ class Energy:
 
     def __init__(self, terms: Sequence[Term], periodic: bool = False) -> None:
         self.terms, self.periodic = tuple(terms), periodic
-        self.n_levels = 1 + max(term.level for term in terms)
+        self.n_levels = 1 + max((term.level for term in terms), default=0)
         self._banks = [
             bank
             for level in range(self.n_levels)

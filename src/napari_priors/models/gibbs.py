@@ -167,3 +167,5 @@ class GibbsModel(Model):
 
     def __repr__(self) -> str:
         return f"<GibbsModel {self.name!r}: {'; '.join(term.label for term in self.terms)}>"
+
+    __str__ = __repr__

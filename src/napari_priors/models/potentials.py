@@ -32,6 +32,11 @@ class Potential(Record):
         """The derivative of `energy`."""
         raise NotImplementedError
 
+    def scaled(self, factor: float) -> Self:
+        """This potential times `factor`."""
+        heights = {name: getattr(self, name, None) for name in ("a", "a_above", "values")}
+        return self.replace(**{key: h * factor for key, h in heights.items() if h is not None})
+
     @property
     def role(self) -> Literal["diffusion", "reaction"]:
         """Upright potentials diffuse; inverted ones, whose tails lie lower, react (eq. 13)."""

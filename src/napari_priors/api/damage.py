@@ -1,0 +1,95 @@
+"""The `mask` and `psf` arguments of `restore`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from ..core.planes import Planes, as_array, is_lazy
+from ..core.types import Array
+from ..core.units import convert, result_dtype
+from .images import mask_planes
+
+MAX_PSF_SIDE = 257
+_MAX_PSF_WIDTH = 32
+
+
+def checked_psf(psf: Any) -> Array | None:
+    """A convolution kernel that sums to 1, for a Gaussian's width, two widths, or a kernel."""
+    if psf is None:
+        return None
+    if np.ndim(psf) < 2:
+        if np.shape(psf) not in ((), (2,)):
+            raise ValueError(
+                "psf must be a Gaussian's width in pixels, two widths, or a 2-D kernel."
+            )
+        widths = [psf, psf] if np.ndim(psf) == 0 else psf
+        rows, columns = (_gaussian(checks.number("psf", w, 0, _MAX_PSF_WIDTH)) for w in widths)
+        return np.outer(rows, columns) if len(rows) * len(columns) > 1 else None
+    given = as_array(psf, "psf")
+    if math.prod(given.shape[:-2]) > 1 or max(given.shape) > MAX_PSF_SIDE:
+        raise ValueError(
+            f"psf must be a 2-D kernel of at most {MAX_PSF_SIDE} x {MAX_PSF_SIDE} pixels, "
+            f"not of shape {given.shape}."
+        )
+    kernel = np.asarray(given, np.float64).reshape(given.shape[-2:])
+    if not (np.isfinite(kernel).all() and kernel.sum() > 0.1 * np.abs(kernel).sum()):
+        raise ValueError("psf must be finite and mostly positive: the image of one point of light.")
+    return kernel / kernel.sum()
+
+
+def _gaussian(width: float) -> Array:
+    reach = int(4 * width + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(width, 1e-3)) ** 2)
+    return weights / weights.sum()
+
+
+def _computable(array: Any) -> Any:
+    """A zarr array has no arithmetic, so it becomes a dask array."""
+    if not is_lazy(array) or hasattr(array, "dask"):
+        return array
+    import dask.array as da
+
+    return da.from_array(array, array.chunks, meta=np.empty((0,) * array.ndim, array.dtype))
+
+
+class Holes:
+    """The pixels to fill. Marked as NaN, they count in no range and in no noise estimate."""
+
+    def __init__(self, mask: Any, planes: Planes) -> None:
+        mask = mask_planes(as_array(mask, "mask"), planes).array
+        self._image, ndim = _computable(planes.array), planes.array.ndim
+        if not is_lazy(self._image):
+            mask = np.asarray(mask)
+        if mask.ndim == ndim - (planes.channel_axis is not None) and mask.ndim > 2:
+            own_axes = [axis for axis in range(ndim) if axis != planes.channel_axis]
+        else:
+            own_axes = sorted(planes.axes)
+            mask = mask if mask.shape == tuple(self._image.shape[a] for a in own_axes) else mask.T
+        if isinstance(mask, np.ndarray):  # a drawing that is repeated through a stack stays small
+            mask = mask[tuple(slice(1 if stride == 0 else None) for stride in mask.strides)]
+        marked = _computable(mask)[
+            tuple(slice(None) if a in own_axes else None for a in range(ndim))
+        ]
+        self._marked = marked != 0
+        if planes.rgb and planes.channel_axis is not None:
+            sizes = [n if a == planes.channel_axis else 1 for a, n in enumerate(self._image.shape)]
+            self._marked = self._marked & (np.arange(max(sizes)) < 3).reshape(sizes)
+
+    def opened(self) -> Any:
+        """The image as floats, with NaN in the holes."""
+        return np.where(self._marked, np.nan, self._image.astype(result_dtype(self._image.dtype)))
+
+    def closed(self, filled: Any) -> Any:
+        """A result in which the image's own NaN and infinite pixels are back, outside the holes."""
+        if self._image.dtype.kind != "f":
+            return filled
+        return np.where(self._marked | np.isfinite(self._image), filled, self._image)
+
+
+def in_dtype(result: Any, dtype: np.dtype) -> Any:
+    """An array in memory or a lazy one, rounded and clipped to `dtype`."""
+    if is_lazy(result):
+        return result.map_blocks(convert, dtype, meta=np.empty((0,) * result.ndim, dtype))
+    return convert(result, dtype)

@@ -1,0 +1,1 @@
+"""Restoration under "prior + model of the damage" (Zhu & Mumford, section 5)."""
