@@ -103,8 +103,8 @@ def test_responses_stay_true_to_the_images(shape, pairs):
     ):
         expected = np.sort(periodic_responses(chains.images, feature).ravel())
         assert np.abs(np.repeat(grid, part) - expected).mean() < 0.03
-    chains.restart(chains.images)
-    np.testing.assert_array_equal(chains.counts(), counts)
+    anew = start_chains(features, [skewed(1)] * len(features), chains.images)
+    np.testing.assert_array_equal(anew.counts(), counts)
 
 
 def test_sample_prior_gives_whole_levels_of_any_shape():

@@ -2,10 +2,11 @@
 
 A move shifts a square block of pixels, most often of one pixel, by a whole number of levels, drawn
 from its exact conditional distribution. Each response that the block touches, a tap, adds one
-contiguous run of 32 tabulated log-probabilities. `tables` explains the layout.
+contiguous run of 32 tabulated log-probabilities; `tables` explains their layout. Up to 16 tiles that
+share no response make the same moves together, each in one lane of a vector.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -13,14 +14,42 @@ from numba import types
 from numba.extending import intrinsic
 
 from ...core.jit import helper, kernel
-from ...core.simd import LANES, at, exp2, load, maximum, store
-from ...core.types import Array
+from ...core.simd import LANES, at, exp2, floor, load, maximum, minimum, store
+from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
 
-# Responses are fixed-point numbers, whose whole part counts the points of a grid.
-FRACTION_BITS = 18
 # The 32 entries from `spread` on rule out the shifts that would push a block past the top level.
 _LIMITS = np.repeat(np.array([0, -1e30], np.float32), N_LEVELS)
+
+
+class Moves(NamedTuple):
+    """A tile's moves, by size of block. Places count the tile's own responses.
+
+    Attributes
+    ----------
+    sizes, n_taps : for each size.
+    rows, columns : (size, block row or column, tap) parts of a tap's place, to be added.
+    layouts : (size, tap, 5) weights and `tables.Layout` numbers.
+    firsts : (size, tap) starts of the taps' tables.
+    """
+
+    sizes: Array
+    n_taps: Array
+    rows: Array
+    columns: Array
+    layouts: Array
+    firsts: Array
+
+
+class Tiling(NamedTuple):
+    """Where a tile's values lie in its chain's: at ``rows[tile row] + columns[tile column]``.
+
+    The values of a chain, and of a tile of `shape`, are its pixels and then all its responses.
+    """
+
+    shape: Shape
+    rows: Array
+    columns: Array
 
 
 def _shuffled(builder: Any, vector: Any, lanes: Any) -> Any:
@@ -82,115 +111,125 @@ def _draw(_: Any, low: Any, high: Any, uniform: Any) -> Any:
     return types.int32(low, high, types.float32), lower
 
 
-@helper
-def _block_range(image: Array, corner: int, stride: int, size: int) -> tuple[int, int]:
-    lowest = highest = np.int64(at(image, corner))
-    for y in range(size):
-        for x in range(size):
-            level = np.int64(at(image, corner + y * stride + x))
-            lowest, highest = min(lowest, level), max(highest, level)
-    return lowest, highest - lowest
+@intrinsic
+def _store_indices(_: Any, array: Any, index: Any, vector: Any, offset: Any) -> Any:
+    """Write whole-numbered lanes plus `offset` to an int32 array, from a flat index on."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(32), LANES)
+        offsets = builder.insert_element(integers(None), arguments[3], ir.IntType(32)(0))
+        whole = builder.fptosi(arguments[2], integers)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        target = builder.bitcast(builder.gep(data, [arguments[1]]), integers.as_pointer())
+        builder.store(builder.add(whole, _shuffled(builder, offsets, [0] * LANES)), target, align=4)
+
+    return types.void(array, types.intp, vector, types.int32), lower
 
 
 @helper
-def _shift_block(image: Array, corner: int, stride: int, size: int, shift: int) -> None:
-    if size == 1:  # the loops cost far more than one addition
-        image[np.uint64(corner)] += shift
-    else:
-        for y in range(size):
-            for x in range(size):
-                image[np.uint64(corner + y * stride + x)] += shift
-
-
-@kernel
-def move_blocks(
-    images: Array,
-    responses: Array,
-    seeds: Array,
-    span: tuple[int, int],
-    tables: Array,
-    runs: Array,
-    size: int,
-    period: int,
-    row_places: Array,
-    column_places: Array,
-    biases: Array,
+def _redraw(
+    tables: Array, runs: Array, n_taps: int, levels: Array, states: Array, odds: Array
 ) -> None:
-    """Move each block of `size` in the rows of `span`, in every chain, keeping `responses` true.
+    """From the lanes' levels and spreads, the first two rows of `levels`, put changes in the third.
 
-    Blocks `period` columns apart share no response. They go through each stage together, so that
-    the processor overlaps their long chains of dependent instructions.
+    Each stage takes all lanes, so that the processor overlaps their long chains of instructions.
     """
-    n_columns, n_taps = column_places.shape
-    stride, batch = images.shape[2], n_columns // period
-    places = np.empty(n_columns * n_taps, np.uint32)
-    odds = np.empty(batch * N_LEVELS, np.float32)
-    olds, news, spreads = (
-        np.zeros(batch, np.int64),
-        np.zeros(batch, np.int64),
-        np.zeros(batch, np.int64),
-    )
-    for chain in range(len(images)):
-        image, response, state = images[chain].reshape(-1), responses[chain], seeds[chain]
-        for row in range(span[0] // size, span[1] // size):
-            for column in range(n_columns):
-                for tap in range(n_taps):
-                    place = row_places[row, tap] + column_places[column, tap]
-                    places[np.uint64(column * n_taps + tap)] = place
-            for phase in range(period):
-                corner = (row * stride + phase) * size
-                for k in range(batch):
-                    old = np.int64(at(image, corner + k * period * size))
-                    if size > 1:
-                        old, spreads[k] = _block_range(
-                            image, corner + k * period * size, stride, size
-                        )
-                    olds[k], first = old, (phase + k * period) * n_taps
-                    low, high = load(_LIMITS, spreads[k]), load(_LIMITS, spreads[k] + LANES)
-                    for tap in range(n_taps):
-                        rest = response[at(places, first + tap)] + at(biases, old * n_taps + tap)
-                        run = at(runs, rest >> FRACTION_BITS)
-                        low += load(tables, run)
-                        high += load(tables, run + LANES)
-                    store(odds, k * N_LEVELS, low)
-                    store(odds, k * N_LEVELS + LANES, high)
-                for first in range(0, batch * N_LEVELS, N_LEVELS):
-                    low, high = load(odds, first), load(odds, first + LANES)
-                    top = _largest(maximum(low, high))
-                    store(odds, first, low - top)
-                    store(odds, first + LANES, high - top)
-                for first in range(0, batch * N_LEVELS, LANES):
-                    store(odds, first, exp2(load(odds, first)))
-                for k in range(batch):
-                    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                    uniform = np.float32(np.int32(state >> np.uint64(40)) | 1) * np.float32(
-                        2.0**-24
-                    )
-                    low, high = load(odds, k * N_LEVELS), load(odds, k * N_LEVELS + LANES)
-                    new = np.int64(_draw(low, high, uniform))
-                    # Rounding can pick a level that was ruled out.
-                    news[k] = new if new + spreads[k] < N_LEVELS else olds[k]
-                for k in range(batch):
-                    old, new, first = olds[k], news[k], (phase + k * period) * n_taps
-                    if new == old:
-                        continue
-                    for tap in range(n_taps):
-                        change = at(biases, old * n_taps + tap) - at(biases, new * n_taps + tap)
-                        response[at(places, first + tap)] += change
-                    _shift_block(image, corner + k * period * size, stride, size, new - old)
-        seeds[chain] = state
+    for lane in range(len(states)):
+        spread = np.int32(at(levels, LANES + lane))
+        low, high = load(_LIMITS, spread), load(_LIMITS, spread + LANES)
+        for tap in range(n_taps):
+            run = at(runs, tap * LANES + lane)
+            low += load(tables, run)
+            high += load(tables, run + LANES)
+        store(odds, lane * N_LEVELS, low)
+        store(odds, lane * N_LEVELS + LANES, high)
+    for first in range(0, len(states) * N_LEVELS, N_LEVELS):
+        low, high = load(odds, first), load(odds, first + LANES)
+        top = _largest(maximum(low, high))
+        store(odds, first, low - top)
+        store(odds, first + LANES, high - top)
+    for first in range(0, len(states) * N_LEVELS, LANES):
+        store(odds, first, exp2(load(odds, first)))
+    for lane in range(len(states)):
+        state = states[lane] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        states[lane] = state
+        uniform = np.float32(np.int32(state >> np.uint64(40)) | 1) * np.float32(2.0**-24)
+        low, high = load(odds, lane * N_LEVELS), load(odds, lane * N_LEVELS + LANES)
+        new = np.float32(_draw(low, high, uniform))
+        # Rounding can pick a level that was ruled out.
+        allowed = new + at(levels, LANES + lane) < N_LEVELS
+        levels[2, lane] = new - at(levels, lane) if allowed else np.float32(0)
 
 
 @kernel
-def count_responses(responses: Array, ends: Array, grid_starts: Array, counts: Array) -> None:
+def _move_blocks(values: Array, shape: Shape, moves: Moves, tables: Array, states: Array) -> None:
+    """Make every move in the tiles whose values are the lanes of `values`."""
+    runs = np.empty((moves.firsts.shape[1], LANES), np.int32)
+    odds = np.empty(LANES * N_LEVELS, np.float32)
+    levels = np.zeros((3, LANES), np.float32)
+    for kind in range(len(moves.sizes)):
+        size, n_taps = moves.sizes[kind], moves.n_taps[kind]
+        rows, columns = moves.rows[kind], moves.columns[kind]
+        layouts, firsts = moves.layouts[kind], moves.firsts[kind]
+        for row in range(shape[0] // size):
+            for column in range(shape[1] // size):
+                corner = (row * shape[1] + column) * size
+                lowest = highest = load(values, corner * LANES)
+                for y in range(size):
+                    for x in range(size):
+                        pixel = load(values, (corner + y * shape[1] + x) * LANES)
+                        lowest, highest = minimum(lowest, pixel), maximum(highest, pixel)
+                store(levels, 0, lowest)
+                store(levels, LANES, highest - lowest)
+                for tap in range(n_taps):
+                    place = (rows[row, tap] + columns[column, tap]) * LANES
+                    rest = load(values, place) - lowest * layouts[tap, 0]
+                    quotient = floor((rest + 0.5) * layouts[tap, 1])
+                    remainder = rest - quotient * layouts[tap, 2]
+                    run = remainder * layouts[tap, 3] + quotient * layouts[tap, 4]
+                    _store_indices(runs, tap * LANES, run, firsts[tap])
+                _redraw(tables, runs, n_taps, levels, states, odds)
+                change = load(levels, 2 * LANES)
+                for tap in range(n_taps):
+                    place = (rows[row, tap] + columns[column, tap]) * LANES
+                    store(values, place, load(values, place) + change * layouts[tap, 0])
+                for y in range(size):
+                    for x in range(size):
+                        place = (corner + y * shape[1] + x) * LANES
+                        store(values, place, load(values, place) + change)
+
+
+@kernel
+def sweep_tiles(
+    chains: Array, tiles: Array, seeds: Array, tiling: Tiling, moves: Moves, tables: Array
+) -> None:
+    """Make every move in `tiles`, rows of (chain, tile row, tile column) that share no response."""
+    n_values = tiling.rows.shape[1]
+    values = np.zeros((n_values, LANES), np.float32)
+    for first in range(0, len(tiles), LANES):
+        states = seeds[first : first + LANES]
+        for lane in range(len(states)):
+            chain, row, column = tiles[first + lane]
+            source, rows, columns = chains[chain], tiling.rows[row], tiling.columns[column]
+            for place in range(n_values):
+                values[place, lane] = at(source, rows[place] + columns[place])
+        _move_blocks(values, tiling.shape, moves, tables, states)
+        for lane in range(len(states)):
+            chain, row, column = tiles[first + lane]
+            target, rows, columns = chains[chain], tiling.rows[row], tiling.columns[column]
+            for place in range(n_values):
+                target[np.uint64(rows[place] + columns[place])] = values[place, lane]
+
+
+@kernel
+def count_responses(chains: Array, starts: Array, grid_starts: Array, counts: Array) -> None:
     """Add each chain's responses to its counts on the grids of all features, end to end."""
-    for chain in range(len(responses)):
-        values, tally, start = responses[chain], counts[chain], 0
-        for feature, end in enumerate(ends):
+    for chain in range(len(chains)):
+        values, tally = chains[chain], counts[chain]
+        for feature in range(len(starts) - 1):
             grid_start = grid_starts[feature]
-            for place in range(start, end):
-                tally[np.uint64(grid_start + (at(values, place) >> FRACTION_BITS))] += 1
-            start = end
+            for place in range(starts[feature], starts[feature + 1]):
+                tally[np.uint64(grid_start + np.int32(at(values, place) + np.float32(0.5)))] += 1
 
 
 @kernel

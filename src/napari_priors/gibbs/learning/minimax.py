@@ -17,9 +17,10 @@ from ...linear.histograms import (
     periodic_marginals,
 )
 from ...models.gibbs import GibbsModel, Learning, Target, Term
-from .chains import Chains, has_small_filters, lattice_shape
+from .chains import Chains
 from .family import fit_family
 from .maximum_entropy import Learner
+from .plan import has_small_filters, lattice_shape
 from .sampling import features_of, model_marginals, noise
 
 # Pursuit ends when no filter's information criterion is above this.
@@ -123,7 +124,7 @@ class Minimax:
                 done / n_sweeps, lambda: self._preview(learner.terms(), chains.images, stage)
             )
             if done in wanted or monitor.stopping:
-                snapshots.append(chains.images.copy())
+                snapshots.append(chains.images)
             if monitor.stopping:
                 break
         self._terms, self._images = learner.terms(), chains.images

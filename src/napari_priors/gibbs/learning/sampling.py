@@ -11,7 +11,8 @@ from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
 from ...linear.histograms import Feature, Marginal, periodic_marginals
 from ...models.gibbs import GibbsModel, Target, Term
-from .chains import Chains, has_small_filters, lattice_shape
+from .chains import Chains
+from .plan import has_small_filters, lattice_shape
 
 # As in learning, part of each adjustment is kept and part acts for one sweep.
 _KEPT, _SPRING = 0.02, 0.3

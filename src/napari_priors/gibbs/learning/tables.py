@@ -1,34 +1,35 @@
-"""How features become the integer tables that the sampler reads.
+"""How features become the tables that the sampler reads.
 
 A feature's weights are whole multiples of one unit, so responses can be updated for ever without
 drift. Its potential is tabulated on a grid over all possible responses. For each weight that a move
 can have, the tables hold that potential again, ordered so that its values for the 32 outcomes of
-the move are contiguous, and `runs` says where they start for each point of the grid.
+the move are contiguous: a run.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import signal
 
 from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
 from ...linear.histograms import Feature
-from .heat_bath import FRACTION_BITS
 
 MAX_EXTENT = 512
 MAX_WEIGHTS = 10_000
-_ONE = 1 << FRACTION_BITS
+# Whole multiples of a power of two add exactly in float32, up to this many.
+_FLOAT_STEPS = 1 << 24
 _MAX_WEIGHT = 64
 _MAX_EXACT_POINTS = 8000
-# Features with more responses than that get a grid of this many points, of which four share a run.
+# Features with more responses than that get a grid of about this many points, four to a run.
 _COARSE_POINTS, _SHARED = 2048, 4
 
 
 def check_extent(feature: Feature) -> None:
-    """Refuse a feature that reaches too far for its responses to fit in 32 bits."""
+    """Refuse a feature that reaches too far for its responses to be exact in float32."""
     if feature.extent > MAX_EXTENT:
         raise ValueError(
             f"{feature.label} spans more than the sampler's limit of {MAX_EXTENT} pixels; "
@@ -46,9 +47,10 @@ def check_size(features: Sequence[Feature]) -> None:
         )
 
 
-def _whole_weights(kernel: Array) -> tuple[Array, float]:
+def _whole_weights(kernel: Array, area: int) -> tuple[Array, float]:
     """Whole weights and their unit: exact if small ones exist, else to 1/64 of the largest."""
-    for largest in range(1, _MAX_WEIGHT + 1):
+    room = _FLOAT_STEPS // (2 * N_LEVELS * area) * np.abs(kernel).max() / np.abs(kernel).sum()
+    for largest in range(1, int(np.clip(room, 1, _MAX_WEIGHT)) + 1):
         unit = np.abs(kernel).max() / largest
         weights = np.rint(kernel / unit)
         if np.allclose(weights, kernel / unit, rtol=0, atol=1e-6):
@@ -60,27 +62,37 @@ def _whole_weights(kernel: Array) -> tuple[Array, float]:
     return weights.astype(np.int64), float(unit)
 
 
-class Taps(NamedTuple):
-    """The responses that one block touches, relative to its cell, and its weight in each."""
+class Layout(NamedTuple):
+    """Where the run for a response lies in one weight's table.
 
-    rows: Array
-    columns: Array
-    weights: Array
+    With the block's own level taken out, and divided by `stride`, the response gives a quotient and
+    a remainder. The run starts at ``first + remainder * per_remainder + quotient * per_quotient``.
+
+    Attributes
+    ----------
+    sources : the point of the grid behind each entry of the table.
+    """
+
+    sources: Array
+    first: int
+    stride: int
+    per_remainder: int
+    per_quotient: int
 
 
 @dataclass(frozen=True)
 class FixedFeature:
-    """A feature in fixed point: a response is ``origin + sum(weights * block sums)``.
+    """A feature whose response, ``origin + sum(weights * block sums)``, counts points of a grid.
 
     Attributes
     ----------
-    grid : the true response at each point of the grid.
-    exact : whether every possible response is a point of the grid.
+    grid : the true response at each point.
+    exact : whether every possible response is a point.
     """
 
     level: int
     weights: Array
-    origin: int
+    origin: float
     grid: Array
     exact: bool
 
@@ -88,57 +100,48 @@ class FixedFeature:
     def of(cls, feature: Feature) -> "FixedFeature":
         """Round a feature's weights."""
         check_extent(feature)
-        weights, unit = _whole_weights(feature.filter.kernel)
         area = 4**feature.level
+        weights, unit = _whole_weights(feature.filter.kernel, area)
         extent = int(np.abs(weights).sum()) * area * (N_LEVELS - 1)
         lowest = int(weights.clip(max=0).sum()) * area * (N_LEVELS - 1)
         exact = extent < _MAX_EXACT_POINTS
-        step = _ONE if exact else max(_COARSE_POINTS * _ONE // extent, 1)
-        points = np.arange((extent * step + _ONE // 2 >> FRACTION_BITS) + 1)
-        grid = (points * (_ONE / step) + lowest) * (unit / area)
-        return cls(feature.level, weights * step, _ONE // 2 - lowest * step, grid, exact)
+        step = 1.0 if exact else 2.0 ** round(math.log2(_COARSE_POINTS / extent))
+        grid = (np.arange(math.ceil(extent * step) + 1) / step + lowest) * (unit / area)
+        return cls(feature.level, weights * step, -lowest * step, grid, exact)
 
     def responses(self, images: Array) -> Array:
-        """(chain, place) responses of a stack of periodic images."""
+        """(chain, place) responses of periodic images. Each lies where its filter ends."""
         n, rows, columns = images.shape
         cell = 1 << self.level
         sums = images.reshape(n, rows // cell, cell, -1, cell).sum((2, 4), dtype=np.float64)
-        height, width = self.weights.shape
-        wrapped = np.pad(sums, [(0, 0), (0, height - 1), (0, width - 1)], "wrap")
-        full = ndimage.correlate(wrapped, self.weights[None].astype(np.float64))
-        valid = full[:, height // 2 :, width // 2 :][:, : rows // cell, : columns // cell]
-        return (valid + self.origin).astype(np.int32).reshape(n, -1)
+        total = np.full(sums.shape, self.origin)
+        for shift, weight in np.ndenumerate(self.weights[::-1, ::-1]):
+            if weight:
+                total += weight * np.roll(sums, shift, (1, 2))
+        return total.astype(np.float32).reshape(n, -1)
 
-    def taps(self, size: int, shape: Shape) -> Taps:
-        """The taps of an aligned block of `size` pixels a side, on a periodic lattice."""
+    def effect(self, size: int, shape: Shape) -> Array:
+        """The weight of an aligned block in the responses from its cell on, in a map of `shape`."""
         cell = 1 << self.level
         box = np.full((max(size // cell, 1),) * 2, min(size, cell) ** 2)
         effect = signal.convolve2d(self.weights[::-1, ::-1], box)
-        # A lattice smaller than the filter meets a response twice.
-        rows, columns = (
-            (index - side + 1) % (length // cell)
-            for index, side, length in zip(
-                np.indices(effect.shape), self.weights.shape, shape, strict=True
-            )
-        )
-        places, which = np.unique((rows * shape[1] + columns).ravel(), return_inverse=True)
-        weights = np.bincount(which, effect.ravel()).astype(np.int64)
-        places, weights = places[weights != 0], weights[weights != 0]
-        return Taps(places // shape[1], places % shape[1], weights)
+        # On a lattice smaller than the filter, the block meets a response more than once.
+        folded, (rows, columns) = np.zeros(shape), np.indices(effect.shape)
+        np.add.at(folded, (rows % shape[0], columns % shape[1]), effect)
+        return folded
 
-    def layout(self, weight: int) -> tuple[Array, Array]:
-        """The grid point behind each entry of one weight's table, and each point's run in it."""
-        points = np.arange(self.grid.size)
+    def layout(self, weight: float) -> Layout:
+        """The table for moves of this weight."""
+        last = self.grid.size - 1
         if self.exact:
-            # The outcomes lie `stride` points apart, so runs with one remainder overlap.
-            stride = abs(weight) // _ONE
-            length = points.size // stride + N_LEVELS
-            sources = np.add.outer(np.arange(stride), stride * np.arange(length))
-            runs = points % stride * length + points // stride
-            if weight < 0:
-                sources, runs = points[-1] - sources, runs[::-1]
+            # The outcomes lie `stride` points apart, so the runs of one remainder overlap.
+            stride, sign = int(abs(weight)), int(np.sign(weight))
+            first = last // stride * (sign < 0)
+            quotients = first + sign * np.arange(last // stride + N_LEVELS)
+            sources = np.add.outer(np.arange(stride), stride * quotients)
+            numbers = first, stride, quotients.size, sign
         else:
-            middles = points[::_SHARED] + (_SHARED - 1) / 2
-            sources = np.rint(np.add.outer(middles, weight / _ONE * np.arange(N_LEVELS)))
-            runs = points // _SHARED * N_LEVELS
-        return sources.clip(0, points[-1]).astype(np.int32).ravel(), runs.astype(np.int32)
+            middles = np.arange(0, last + 1, _SHARED) + (_SHARED - 1) / 2
+            sources = np.rint(np.add.outer(middles, weight * np.arange(N_LEVELS)))
+            numbers = 0, _SHARED, 0, N_LEVELS
+        return Layout(sources.clip(0, last).astype(np.int32).ravel(), *numbers)
