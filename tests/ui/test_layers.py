@@ -112,3 +112,9 @@ def test_save_result_keeps_pixel_sizes_and_axes(viewer, wait, tmp_path, name):
         ("Y", 0.5, "micrometer"),
         ("X", 0.25, "micrometer"),
     ]
+
+
+def test_a_result_takes_the_place_of_its_channel_in_a_composite(viewer, result_of):
+    first, second = viewer.add_image(STACK[:2], channel_axis=0)
+    result = result_of(View(viewer, second))
+    assert (result.blending, first.visible, second.visible) == ("additive", True, False)

@@ -163,7 +163,8 @@ def _compute_on(client: Any, blocks: dict[int, Any], store: Callable[[int, Array
     from distributed import as_completed
 
     waiting = iter(blocks.items())
-    indices, flying = {}, as_completed(loop=client.loop)
+    indices: dict[Any, int] = {}
+    flying = as_completed(loop=client.loop)
 
     def top_up() -> None:
         room = 2 * max(sum(client.nthreads().values()), 1) - len(indices)

@@ -132,5 +132,5 @@ class Call:
             default = self._parameters[name].default if name in self._parameters else ...
             if name != "monitor" and not (value is None and default is None):
                 arguments.append(f"{name}={_code(value, name)}")
-        prefix = "npr." if self.name in napari_priors.__all__ else ""
+        prefix = "npr." if self.name in dir(napari_priors) else ""
         return f"{prefix}{self.name}({', '.join(arguments)})"

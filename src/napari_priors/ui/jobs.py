@@ -79,7 +79,7 @@ class Job(QObject):
     ) -> None:
         super().__init__()
         self.viewer, self.call, self.suffix = unwrapped(viewer), call, suffix
-        self.steered = self._worked = False
+        self.steered = self._worked = self._replaces_source = False
         self.monitor = Monitor(self._post_progress, self._post_preview if on_preview else None)
         self.future = JobFuture(self.monitor)
         self._on_result, self._on_preview = on_result, on_preview
@@ -138,6 +138,7 @@ class Job(QObject):
         settings = {"name": self._named(suffix), **settings}
         if view and same_units:
             settings = view.appearance() | settings
+            self._replaces_source |= view.is_whole and image.shape == view.shape
         return self._results.show(suffix, image, view, code or self.code, settings)
 
     def _work(self) -> None:
@@ -194,10 +195,18 @@ class Job(QObject):
 
     def _end(self, succeeded: bool) -> None:
         self.viewer.layers.events.removed.disconnect(self._layer_removed)
-        if not succeeded:
+        if succeeded:
+            self._join_composite()
+        else:
             self._results.remove()
         self.ended.emit()
         self.deleteLater()
+
+    def _join_composite(self) -> None:
+        """In a composite of channels, a result takes the place of its source."""
+        view, layer = self.call.view, self._results.layers.get(self.suffix)
+        if view and layer and view.layer.blending == "additive" and self._replaces_source:
+            layer.blending, view.layer.visible = "additive", False
 
     def _layer_removed(self, event: Any) -> None:
         if event.value in (*self.call.layers, *self._results.layers.values()):

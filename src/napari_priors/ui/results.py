@@ -33,11 +33,9 @@ class ResultLayers:
         if self._forms.get(key) != form:
             self._remove(key)
         if key not in self.layers:
-            settings = placement | settings | {"metadata": {METADATA_KEY: record}}
-            self.layers[key] = self._viewer.add_image(
-                image, rgb=rgb, multiscale=multiscale, **settings
-            )
+            fixed = {"rgb": rgb, "multiscale": multiscale, "metadata": {METADATA_KEY: record}}
             self._forms[key] = form
+            self.layers[key] = self._add(image, placement | settings | fixed)
             return self.layers[key]
         layer = self.layers[key]
         layer.metadata[METADATA_KEY] = record
@@ -49,6 +47,13 @@ class ResultLayers:
         if "contrast_limits" not in settings and isinstance(image, np.ndarray):
             layer.reset_contrast_limits_range()
             layer.reset_contrast_limits()
+        return layer
+
+    def _add(self, image: Any, settings: dict[str, Any]) -> Image:
+        slider_range = settings.pop("contrast_limits_range", None)
+        layer = self._viewer.add_image(image, **settings)
+        if slider_range:
+            layer.contrast_limits_range = slider_range
         return layer
 
     def remove(self) -> None:

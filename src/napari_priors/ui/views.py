@@ -127,7 +127,8 @@ class View:
 
     def appearance(self) -> dict[str, Any]:
         """The display settings for a result in the layer's own units."""
-        names = ("contrast_limits", "gamma", *(() if self.layer.rgb else ("colormap", "blending")))
+        names = ["contrast_limits", "contrast_limits_range", "gamma"]
+        names += [] if self.layer.rgb else ["colormap"]
         return {name: getattr(self.layer, name) for name in names}
 
     def is_colour(self, result: Any) -> bool:

@@ -141,9 +141,9 @@ class NoiseSection:
         parts = model.components[: len(COLOURS)]
         for index, part in enumerate(parts):
             name = lines[index].partition(":")[0] + ", " if len(parts) > 1 else ""
-            look = {"colour": index, "legend": len(parts) == 1}
-            span = value_range if part.curve is None else part.curve[0, [0, -1]]
-            brightness = np.linspace(*span, 64)
+            look: dict[str, Any] = {"colour": index, "legend": len(parts) == 1}
+            low, high = value_range if part.curve is None else part.curve[0, [0, -1]]
+            brightness = np.linspace(low, high, 64)
             self.variance_plot.line(f"{name}model", brightness, part.variance(brightness), **look)
             if part.curve is not None:
                 self.variance_plot.line(f"{name}measured", *part.curve, style="points", **look)

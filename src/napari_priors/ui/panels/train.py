@@ -1,0 +1,111 @@
+"""The Train panel: adapt the denoiser to the user's own images."""
+
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import FloatSpinBox
+
+from ..actions import open_panel
+from ..calls import Call
+from ..choosers import AxisChoice, ImageInput, LayerChoice, ModelChoice
+from ..fields import Choice, row
+from ..jobs import Job
+from ..panel import Panel
+from ..plot import Plot
+from ..store import model_store
+from ..views import View
+
+_EXAMPLES = {
+    "repeated noisy frames": "repeats",
+    "noisy and clean pairs": "pairs",
+    "clean images": "clean",
+}
+
+
+class TrainPanel(Panel):
+    """Trains for a few minutes, plotting the error on crops that training does not see."""
+
+    run_label, suffix, can_stop = "Train", "denoiser", True
+
+    def build(self) -> None:
+        self.examples = self.form.add(
+            "Learn from",
+            Choice(_EXAMPLES),
+            "Repeated frames of a still scene need no clean image. To clean images, noise of "
+            "many kinds is added.",
+        )
+        self.image = ImageInput(self.viewer, self.form, whole=None)
+        self.repeat_axis = self.form.add(
+            "Repeat axis", AxisChoice(), "The axis along which one still scene was taken again."
+        )
+        self.targets = self.form.add(
+            "Clean image",
+            LayerChoice(self.viewer, blank="none"),
+            "The same scenes without noise, such as long exposures, pixel for pixel.",
+        )
+        self.minutes = self.form.add(
+            "Minutes",
+            FloatSpinBox(value=3, min=0.01, max=24 * 60, step=0.01),
+            "How long to train. You can stop sooner, or continue afterwards.",
+        )
+        self.minutes.native.setSingleStep(1)
+        self.start_model = self.expert.add(
+            "Start from",
+            ModelChoice({"the shipped model": "trained"}, kinds=["denoiser"]),
+            "The model to improve. The result is never worse than it on the held-out crops.",
+        )
+        self.plot = self.add(Plot(self.viewer, "seconds", "held-out gain (dB)"))
+        self.continue_button = self.button("Continue", self._continue, "Train this model further.")
+        self.use_button = self.button("Use in Denoise", self._use, "Denoise with this model.")
+        self.save_button = self.button("Save…", self._save, "Save this model as a .prior file.")
+        self._model_buttons = self.add(row(self.continue_button, self.use_button, self.save_button))
+        self._model_buttons.setEnabled(False)
+        self.model: Any = None
+        self.examples.changed.connect(self._show_rows)
+        self.image.changed.connect(self._show_rows)
+        self._show_rows()
+
+    def make_call(self, start: Any = None) -> Call:
+        view = self.image.view(whole=True)
+        keywords = {
+            "minutes": round(self.minutes.value, 2),
+            "start": start or self.start_model.value,
+        }
+        if self.examples.value == "repeats":
+            if self.repeat_axis.value is None:
+                raise ValueError("Choose a stack of repeated frames, and its repeat axis.")
+            keywords["repeat_axis"] = self.repeat_axis.value
+        elif self.examples.value == "pairs":
+            if self.targets.value in (None, view.layer):
+                raise ValueError("Choose the clean image that goes with the noisy one.")
+            keywords["targets"] = View(self.viewer, self.targets.value)
+        return Call("train_denoiser", view, **keywords)
+
+    def show_preview(self, job: Job, history: Any) -> None:
+        seconds, errors = np.asarray(history)
+        gains = 10 * np.log10(errors[0] / errors)
+        self.plot.line("latest", seconds, gains, style="points")
+        self.plot.line("best, which is kept", seconds, np.maximum.accumulate(gains))
+        self.status.value = f"{gains.max():.2f} dB better than at the start, on held-out crops."
+
+    def show_result(self, job: Job, model: Any) -> None:
+        self.model, self._name = model, model_store.add(job.name, model)
+        self._model_buttons.setEnabled(True)
+
+    def _show_rows(self) -> None:
+        layer, channels = self.image.layer.value, self.image.channel_axis.value
+        stack = self.repeat_axis.offer(self.viewer, layer, but=channels)
+        if stack and self.repeat_axis.value is None:
+            self.repeat_axis.setCurrentIndex(1)
+        self.form.show_row(self.repeat_axis, self.examples.value == "repeats")
+        self.form.show_row(self.targets, self.examples.value == "pairs")
+
+    def _continue(self) -> None:
+        self.start(self.make_call(start=self.model))
+
+    def _use(self) -> None:
+        model_store.add(self._name, self.model)  # in case it was deleted since
+        open_panel(self.viewer, "Denoise").method.value = self.model
+
+    def _save(self) -> None:
+        self.save_model(self.model, self._name)
