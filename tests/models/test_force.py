@@ -105,3 +105,14 @@ def test_threads_do_not_change_the_force(name):
 def test_roles():
     roles = [term.potential.role for term in npr.load_model("zhu-mumford-ps").terms]
     assert roles == ["diffusion"] * 2 + ["reaction"] * 6
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+def test_a_stack_gives_what_its_planes_give(periodic):
+    rng = np.random.default_rng(0)
+    stack, variance = rng.uniform(1, 4, (2, 3, 41, 23)).astype(np.float32)
+    parameters = [[0.5, 0, 1, 1, 0]] * 4
+    banks = [Bank(n, rng.normal(size=(4, 5, 5)), [RATIONAL] * 4, parameters) for n in (0, 2)]
+    grid = Grid(periodic, (1, 3))
+    alone = [force(plane, banks, grid, each) for plane, each in zip(stack, variance, strict=True)]
+    np.testing.assert_array_equal(force(stack, banks, grid, variance), alone)

@@ -13,18 +13,12 @@ from ..core.threads import parallel_map, thread_count
 from ..core.types import Array, Shape
 from ..linear.halving import add_halve_adjoint, halve
 from .influence import RATIONAL
-from .strips import Taps, add_spill, add_strip_forces, geometry, taps
+from .strips import STRIP_ROWS, Taps, add_spill, add_strip_forces, geometry, taps
 
-_STRIP_ROWS = 32
 _TASK_WORK = 2_000_000  # multiplications that are worth a hand-over to another thread
 UNIT_VARIANCE = np.empty((0, 0), np.float32)
 
 cached_geometry = lru_cache(256)(geometry)
-
-
-@lru_cache(256)
-def _strip_edges(height: int) -> Array:
-    return np.append(np.arange(0, height, _STRIP_ROWS), height)
 
 
 def _spread(run: Callable[[int, int], None], n_strips: int, work: int) -> None:
@@ -57,19 +51,16 @@ class Bank:
         return self._taps[stride]
 
     def add_force(self, image: Array, variance: Array, periodic: bool, out: Array | None) -> Array:
-        """This bank's force on its level's `image`, added to `out` if there is one."""
+        """This bank's force on its level's stack of planes, added to `out` if there is one."""
         total = np.zeros(image.shape, np.float32) if out is None else out
-        layout = cached_geometry(image.shape, self.kernels.shape[1:], periodic)
-        edges = _strip_edges(len(image))
-        spill = np.zeros((len(edges) - 1, self.kernels.shape[1] - 1, image.shape[1]), np.float32)
-        shared = image, variance, layout, self.taps(layout.stride), self._mixed_kinds
-
-        def run(first: int, last: int) -> None:
-            strips = edges[first : last + 1], total, spill[first:last]
-            add_strip_forces(*shared, self.parameters, *strips)
-
-        _spread(run, len(spill), image.size * (2 * self.kernels.size + 40 * len(self.kinds)))
-        add_spill(spill, layout, edges, total)
+        count, height, width = image.shape
+        layout = cached_geometry((height, width), self.kernels.shape[1:], periodic)
+        n_strips = count * -(-height // STRIP_ROWS)
+        spill = np.zeros((n_strips, self.kernels.shape[1] - 1, width), np.float32)
+        bank = self.taps(layout.stride), self._mixed_kinds, self.parameters
+        run = partial(add_strip_forces, image, variance, layout, *bank, total, spill)
+        _spread(run, n_strips, image.size * (2 * self.kernels.size + 40 * len(self.kinds)))
+        add_spill(spill, layout.row_map, layout.top, total)
         return total
 
 
@@ -82,8 +73,10 @@ class StencilBank(Bank):
 
     def add_force(self, image: Array, variance: Array, periodic: bool, out: Array | None) -> Array:
         total = np.empty(image.shape, np.float32)
-        run = partial(self._forces, image, periodic, self.kinds, self.parameters, total)
-        _spread(run, len(image), image.size * 20)
+        for index in range(len(image)):
+            plane = image[index]
+            run = partial(self._forces, plane, periodic, self.kinds, self.parameters, total[index])
+            _spread(run, len(plane), plane.size * 20)
         return total if out is None else np.add(out, total, out=out)
 
 
@@ -97,7 +90,7 @@ class Grid(NamedTuple):
         return self.shift[0] >> level & 1, self.shift[1] >> level & 1, self.periodic
 
     def pyramid(self, image: Array, n_levels: int) -> list[Array]:
-        """The image and its coarser levels."""
+        """The image, which is a plane or a stack of planes, and its coarser levels."""
         levels = [image]
         for level in range(n_levels - 1):
             levels.append(halve(levels[-1], *self._step(level)) if image.size else image)
@@ -115,8 +108,12 @@ def force(
 ) -> Array:
     """The gradient of the energy at a C-contiguous float32 `image`; Grade moves against it.
 
-    `variance` is a float32 map of the noise variance, for banks that are wholly rational.
+    `image` is a plane or a stack of them. `variance`, of the same shape, is
+    the noise variance, for banks that are wholly rational.
     """
+    if image.ndim == 2:
+        return force(image[None], banks, grid, variance)[0]
+    variance = variance[None] if variance.ndim == 2 else variance
     n_levels = 1 + max((bank.level for bank in banks), default=0)
     if n_levels == len(banks) == 1:
         return banks[0].add_force(image, variance, grid.periodic, None)

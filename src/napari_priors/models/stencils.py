@@ -8,12 +8,8 @@ import numpy as np
 from ..core.jit import helper, kernel
 from ..core.simd import LANES, load, store
 from ..core.types import Array
+from ..linear.halving import neighbour
 from .influence import RATIONAL, apply_influence, rational, rational_parameters
-
-
-@helper
-def _neighbour(index: int, length: int, periodic: bool) -> int:
-    return index % length if periodic else min(max(index, 0), length - 1)
 
 
 @kernel
@@ -30,7 +26,7 @@ def gradient_forces(
     fused = kinds[0] == RATIONAL and kinds[1] == RATIONAL
     for y in range(first - 1, last):
         down, above = above, down
-        here, below = _neighbour(y, height, periodic), _neighbour(y + 1, height, periodic)
+        here, below = neighbour(y, height, periodic), neighbour(y + 1, height, periodic)
         row, start, next_start = image[here], here * width, below * width
         # Whole vectors run into the next row, so the image's last rows take the other way.
         if fused and not periodic and next_start + length < image.size:
@@ -68,7 +64,7 @@ def _laplacian(above: Array, row: Array, below: Array, periodic: bool, out: Arra
     for x in range(n - 2):
         target[x] = quarter * ((up[x] + down[x]) + (row[x] + right[x])) - centre[x]
     for x in (0, n - 1):
-        sides = row[_neighbour(x - 1, n, periodic)] + row[_neighbour(x + 1, n, periodic)]
+        sides = row[neighbour(x - 1, n, periodic)] + row[neighbour(x + 1, n, periodic)]
         out[x] = quarter * ((above[x] + below[x]) + sides) - row[x]
 
 
@@ -87,8 +83,8 @@ def laplacian_forces(
     scratch, influence = np.empty(length, np.float32), parameters[0]
     for y in range(first - 1, last + 1):
         above, flow, below = flow, below, above
-        here = _neighbour(y, height, periodic)
-        up, down = _neighbour(here - 1, height, periodic), _neighbour(here + 1, height, periodic)
+        here = neighbour(y, height, periodic)
+        up, down = neighbour(here - 1, height, periodic), neighbour(here + 1, height, periodic)
         _laplacian(image[up], image[here], image[down], periodic, below, width)
         for x in range(width, length):
             below[x] = 0

@@ -15,6 +15,7 @@ from ..core.types import Array, Shape
 from ..linear.taps import mix_taps
 from .influence import apply_influence, rational, rational_parameters
 
+STRIP_ROWS = 32
 _CHUNK_FLOATS = 4608
 
 
@@ -78,13 +79,28 @@ def _tap_pattern(used: bytes, shape: tuple[int, ...], stride: int, chunk_floats:
     )
 
 
-@kernel
+@helper
+def _place(strip: int, height: int) -> tuple[int, int]:
+    """The plane and the first row of a strip."""
+    per_plane = (height + STRIP_ROWS - 1) // STRIP_ROWS
+    return strip // per_plane, strip % per_plane * STRIP_ROWS
+
+
+@helper
+def _fill(values: Array, start: int, length: int, value: float) -> None:
+    for x in range(length):
+        values[np.uint64(start + x)] = value
+
+
+@helper
 def new_strip(n_rows: int, layout: Geometry, fill: float) -> Array:
     """A flat strip, with room for the vector that runs past its last row."""
-    return np.full(n_rows * layout.stride + len(layout.column_map) + 2 * LANES, fill, np.float32)
+    strip = np.empty(n_rows * layout.stride + len(layout.column_map) + 2 * LANES, np.float32)
+    _fill(strip, 0, len(strip), fill)
+    return strip
 
 
-@kernel
+@helper
 def extend(image: Array, layout: Geometry, first: int, n_rows: int, strip: Array) -> None:
     """Copy `n_rows` of the extended image, from row `first`, to a flat strip."""
     width, left, columns = image.shape[1], layout.left, layout.column_map
@@ -100,7 +116,7 @@ def extend(image: Array, layout: Geometry, first: int, n_rows: int, strip: Array
             row[x] = source[columns[x]]
 
 
-@kernel
+@helper
 def fold_row(row: Array, layout: Geometry, target: Array) -> None:
     """Add one extended row to an image row: the adjoint of extending it."""
     width, left, columns = len(target), layout.left, layout.column_map
@@ -113,16 +129,16 @@ def fold_row(row: Array, layout: Geometry, target: Array) -> None:
         target[columns[x]] += row[x]
 
 
-@kernel
+@helper
 def inside_mask(n_rows: int, width: int, layout: Geometry) -> Array:
     """A flat strip of 1 at the responses that belong to the image, and 0 between its rows."""
     inside = new_strip(n_rows, layout, 0.0)
     for y in range(n_rows):
-        inside[y * layout.stride : y * layout.stride + width] = 1
+        _fill(inside, y * layout.stride, width, 1.0)
     return inside
 
 
-@kernel
+@helper
 def read_precision(variance: Array, first: int, n_rows: int, stride: int, strip: Array) -> None:
     """Write 1 / variance of some rows to a flat strip. An empty `variance` leaves it as it is."""
     for y in range(n_rows if variance.size else 0):
@@ -135,7 +151,8 @@ def read_precision(variance: Array, first: int, n_rows: int, stride: int, strip:
 def correlate_chunk(strip: Array, position: int, length: int, bank: Taps, buffer: Array) -> None:
     """Fill the buffer with each filter's responses to one chunk of a strip."""
     pitch = bank.margin + bank.chunk
-    mix_taps(strip, position, bank.offsets, bank.weights, buffer, bank.margin, pitch, length, False)
+    adds = np.bool_(False)  # a literal would compile `mix_taps` once for each value
+    mix_taps(strip, position, bank.offsets, bank.weights, buffer, bank.margin, pitch, length, adds)
 
 
 @helper
@@ -144,7 +161,7 @@ def spread_chunk(
 ) -> None:
     """Add the adjoint of `correlate_chunk` to a strip, and keep what the next chunk needs."""
     offsets, weights = bank.adjoint_offsets, bank.adjoint_weights
-    mix_taps(buffer, bank.margin, offsets, weights, strip, position, stride, length, True)
+    mix_taps(buffer, bank.margin, offsets, weights, strip, position, stride, length, np.bool_(True))
     for first in range(0, len(buffer), bank.margin + bank.chunk):
         kept, latest = buffer[first:], buffer[first + length :]
         for x in range(bank.margin):
@@ -153,42 +170,44 @@ def spread_chunk(
 
 @kernel
 def add_strip_forces(
-    image: Array,
-    variance: Array,
+    images: Array,
+    variances: Array,
     layout: Geometry,
     bank: Taps,
     kinds: Array | None,
     parameters: Array,
-    edges: Array,
     out: Array,
     spill: Array,
+    first_strip: int,
+    last_strip: int,
 ) -> None:
-    """Add to `out` the force from the responses between each pair of row `edges`.
+    """Add to `out` the force from the responses in some strips, counted through a stack of planes.
 
     What falls on other strips' rows goes to `spill`, so that threads never share a row.
     `kinds` is None where all are rational, which spares compiling the others.
     """
-    width, stride, top = image.shape[1], layout.stride, layout.top
-    reach = len(layout.row_map) - image.shape[0]
-    longest = 0
-    for s in range(len(edges) - 1):
-        longest = max(longest, edges[s + 1] - edges[s])
+    _, height, width = images.shape
+    stride, top, reach = layout.stride, layout.top, len(layout.row_map) - height
+    longest = min(height, STRIP_ROWS)
     strip = new_strip(longest + reach, layout, 0.0)
     sums = new_strip(longest + reach, layout, 0.0)
     precision = new_strip(longest, layout, 1.0)
     inside = inside_mask(longest, width, layout)
     pitch = bank.margin + bank.chunk
-    buffer = np.empty((len(parameters) + 1) * pitch, np.float32)
-    buffer, scratch = buffer[pitch:], buffer[:pitch]
-    for s in range(len(edges) - 1):
-        first, n_rows = edges[s], edges[s + 1] - edges[s]
-        extend(image, layout, first, n_rows + reach, strip)
-        read_precision(variance, first, n_rows, stride, precision)
-        sums[:] = 0
-        buffer[:] = 0
+    buffer = np.empty(len(parameters) * pitch, np.float32)
+    scratch = np.empty(pitch, np.float32)
+    for s in range(first_strip, last_strip):
+        plane, first = _place(s, height)
+        n_rows = min(height - first, STRIP_ROWS)
+        extend(images[plane], layout, first, n_rows + reach, strip)
+        if variances.size:
+            read_precision(variances[plane], first, n_rows, stride, precision)
+        _fill(sums, 0, len(sums), 0.0)
+        _fill(buffer, 0, len(buffer), 0.0)
         end = n_rows * stride
-        if n_rows < longest:
-            inside[end : end + min(width, LANES)] = 0
+        # The last vector of a short strip runs into a row that is no part of it.
+        overrun = min(width, LANES) if n_rows < longest else 0
+        _fill(inside, end, overrun, 0.0)
         for position in range(0, end, bank.chunk):
             length = min(bank.chunk, -((position - end) // LANES) * LANES)
             correlate_chunk(strip, position, length, bank, buffer)
@@ -205,21 +224,22 @@ def add_strip_forces(
                         r = load(buffer, start + x) * load(inside, position + x)
                         store(buffer, start + x, rational(r, p, load(precision, position + x)))
             spread_chunk(buffer, bank, sums, position, stride, length)
-        if n_rows < longest:
-            inside[end : end + min(width, LANES)] = 1
+        _fill(inside, end, overrun, 1.0)
         for y in range(n_rows + reach):
             if top <= y < top + n_rows:
-                target = out[first + y - top]
+                target = out[plane, first + y - top]
             else:
                 target = spill[s, y if y < top else y - n_rows]
             fold_row(sums[y * stride :], layout, target)
 
 
 @kernel
-def add_spill(spill: Array, layout: Geometry, edges: Array, out: Array) -> None:
+def add_spill(spill: Array, row_map: Array, top: int, out: Array) -> None:
     """Add each strip's spilled rows to the image rows that they stand for."""
     for s in range(spill.shape[0]):
+        plane, first = _place(s, out.shape[1])
+        last = min(first + STRIP_ROWS, out.shape[1])
         for y in range(spill.shape[1]):
-            target = out[layout.row_map[y + (edges[s] if y < layout.top else edges[s + 1])]]
+            target, spilled = out[plane, row_map[y + (first if y < top else last)]], spill[s, y]
             for x in range(len(target)):
-                target[x] += spill[s, y, x]
+                target[x] += spilled[x]

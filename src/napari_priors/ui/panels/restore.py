@@ -1,0 +1,214 @@
+"""The Restore panel: tick what is wrong with the image, and press Run."""
+
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, FloatSpinBox
+from qtpy.QtWidgets import QGridLayout, QWidget
+
+from ..calls import Call
+from ..choosers import REGIONS, ImageInput, LayerChoice, ModelChoice
+from ..fields import Choice, Number, set_tooltip
+from ..jobs import Job
+from ..masks import Mask
+from ..panel import Panel
+from ..plot import Plot
+from ..views import View
+
+_PROBLEMS = {
+    "Noise": "Grain. Untick it to leave the noise as it is.",
+    "Stripes": "Scan lines, curtaining or sinogram stripes.",
+    "Clutter": "Thin things before the scene, such as branches, hairs or scratches.",
+    "Holes": "Pixels to fill, which you mark in a Labels or Shapes layer.",
+    "Blur": "A blur whose width or kernel you know.",
+    "Soft edges": "Sharpen edges when the blur is unknown.",
+}
+_PRIORS = (
+    *("natural", "trained", "buildings", "zhu-mumford-ps", "zhu-mumford-p3"),
+    *("t-function", "line-process", "perona-malik", "quadratic"),
+)
+
+
+class RestorePanel(Panel):
+    """Runs `restore`, with the settings of each ticked problem in view."""
+
+    suffix = "restored"
+
+    def build(self) -> None:
+        self.image = ImageInput(self.viewer, self.form)
+        self._add_problems()
+        self._add_damage()
+        self._add_expert()
+        self.plot = self.add(Plot(self.viewer, "progress (%)", "energy per pixel", height=130), 1)
+        self._energies: list[tuple[float, float]] = []
+        self._fraction = 0.0
+        for field in (*self.problems.values(), self.kernel):
+            field.changed.connect(self.guarded(self._show_rows))
+        # Both are the `clutter` argument, so one excludes the other.
+        stripes, clutter = self.problems["Stripes"], self.problems["Clutter"]
+        stripes.changed.connect(lambda on: on and setattr(clutter, "value", False))
+        clutter.changed.connect(lambda on: on and setattr(stripes, "value", False))
+        self._show_rows()
+
+    def _add_problems(self) -> None:
+        boxes = QWidget()
+        grid = QGridLayout(boxes)
+        grid.setContentsMargins(0, 0, 0, 0)
+        self.problems = {name: CheckBox(text=name, value=name == "Noise") for name in _PROBLEMS}
+        for place, (name, box) in enumerate(self.problems.items()):
+            set_tooltip(box.native, _PROBLEMS[name])
+            grid.addWidget(box.native, *divmod(place, 3))
+        self.form.add("", boxes, "What is wrong with the image? Tick all that apply.")
+
+    def _add_damage(self) -> None:
+        add = self.form.add
+        self.sigma = add("Noise level", Number(), "The noise's standard deviation, in image units.")
+        self.stripes = add(
+            "Stripes run",
+            Choice({"along the rows": "row-stripes", "along the columns": "column-stripes"}),
+            "Scan lines follow the rows; curtaining and sinogram stripes, the columns.",
+        )
+        self.clutter = add(
+            "Clutter",
+            ModelChoice({"dark lines": "branches", "bright lines": "bright-branches"}),
+            "A preset, or a model that you learned from examples on a plain ground.",
+        )
+        self.mask = add(
+            "Holes",
+            LayerChoice(self.viewer, REGIONS),
+            "The Labels or Shapes layer that marks them.",
+        )
+        self.kernel = add(
+            "Blur",
+            LayerChoice(self.viewer, blank="Gaussian"),
+            "A Gaussian, or a small layer that holds the image of one point of light.",
+        )
+        self.blur_width = add(
+            "Blur width",
+            FloatSpinBox(value=1.6, min=0.1, max=32, step=0.1),
+            "The Gaussian's standard deviation, in pixels.",
+        )
+        self.enhance = add(
+            "Sharpening", FloatSpinBox(value=1, min=0.1, max=5, step=0.1), "1 is moderate."
+        )
+        self.add_removed = add(
+            "",
+            CheckBox(text="Add what was removed as a layer", value=True),
+            "The image minus the result. It should show damage, and none of your structures.",
+        )
+
+    def _add_expert(self) -> None:
+        add = self.expert.add
+        self.prior = add(
+            "Prior",
+            ModelChoice(
+                {"automatic": None} | {name: name for name in _PRIORS}, ("gibbs", "denoiser")
+            ),
+            "What clean images look like. Models from the Learn and Train panels appear here too.",
+        )
+        self.noise = add(
+            "Noise model",
+            ModelChoice({"automatic": None}, ("noise",)),
+            "A noise model that you measured or opened. A noise level above overrides it.",
+        )
+        self.estimate = add(
+            "Estimate",
+            Choice({"automatic": None, "mean": "mean", "MAP (annealed)": "map"}),
+            "The mean of the chain looks natural; the paper's MAP estimate has flat regions.",
+        )
+        self.weight = add("Prior weight", Number(), "More trusts the prior more, and smooths more.")
+        self.temperature = add("Temperature", Number(), "How far the chain roams; 1 is exact.")
+        self.n_iter = add("Steps", Number(kind=int), "More steps give a steadier result.")
+        self.seed = add("Seed", Number("random", int), "The same seed gives the same result.")
+        self.add_deviation = add(
+            "",
+            CheckBox(text="Add the relative uncertainty as a layer"),
+            "The standard deviation of the chain. It shows where the result is less certain, and "
+            "is no calibrated error bar.",
+        )
+
+    def _ticked(self, problem: str) -> bool:
+        return self.problems[problem].value
+
+    def _show_rows(self) -> None:
+        fields = (self.sigma, self.stripes, self.clutter, self.mask, self.kernel, self.enhance)
+        for problem, field in zip(_PROBLEMS, fields, strict=True):
+            self.form.show_row(field, self._ticked(problem))
+        self.form.show_row(self.blur_width, self._ticked("Blur") and self.kernel.value is None)
+
+    def _damage(self, view: View) -> dict[str, Any]:
+        keywords: dict[str, Any] = {}
+        if self._ticked("Noise"):
+            sigma = self.sigma.value
+            keywords |= {"sigma": sigma, "noise": self.noise.value if sigma is None else None}
+        elif not self._ticked("Blur"):  # undoing a blur always has to reckon with the noise
+            keywords["sigma"] = 0
+        if self._ticked("Stripes") or self._ticked("Clutter"):
+            keywords["clutter"] = (self.stripes if self._ticked("Stripes") else self.clutter).value
+        if self._ticked("Holes"):
+            if self.mask.value is None:
+                raise ValueError("Add a Labels or Shapes layer, and mark the holes in it.")
+            keywords["mask"] = Mask(self.mask.value, view)
+        if self._ticked("Blur"):
+            layer = self.kernel.value
+            width = round(self.blur_width.value, 3)
+            keywords["psf"] = width if layer is None else View(self.viewer, layer, whole=False)
+        if self._ticked("Soft edges"):
+            keywords["enhance"] = round(self.enhance.value, 3)
+        return keywords
+
+    def make_call(self) -> Call:
+        view = self.image.view()
+        if not any(map(self._ticked, _PROBLEMS)):
+            raise ValueError("Tick at least one problem.")
+        expert = ("prior", "estimate", "weight", "temperature", "n_iter")
+        keywords = {name: getattr(self, name).value for name in expert}
+        return Call("restore", view, **self._damage(view), **keywords, rng=self.seed.value)
+
+    def start(self, call: Call, suffix: str | None = None, on_result: Any = None) -> Job:
+        job = super().start(call, suffix, on_result)
+        job.progressed.connect(self._note_progress)
+        self._energies = []
+        self.plot.clear()
+        return job
+
+    def _note_progress(self, fraction: float) -> None:
+        self._fraction = fraction
+
+    def show_preview(self, job: Job, preview: Any) -> None:
+        job.show(preview.image)
+        if preview.energy is not None:
+            self._energies.append((100 * self._fraction, preview.energy))
+            self.plot.line("energy", *np.transpose(self._energies), legend=False)
+
+    def show_result(self, job: Job, result: Any) -> None:
+        restored = job.show(result)
+        view = job.call.view
+        assert view is not None
+        if self.add_removed.value and not view.levels:
+            removed = (
+                np.subtract(view.data, result)
+                if type(result) is np.ndarray
+                else -(result - view.data)
+            )
+            _show_hidden(job, removed, "removed", f"{view.code} - {job.code}")
+            self.viewer.layers.selection.active = restored
+        if self.add_deviation.value:
+            call = Call("restore", view, **job.call.keywords | {"estimate": "std"})
+            self.status.value = "Measuring the uncertainty…"
+            self.compute("uncertainty", call, self._show_deviation).ended.connect(
+                self._clear_status
+            )
+
+    def _show_deviation(self, job: Job, deviation: Any) -> None:
+        _show_hidden(job, deviation, "relative uncertainty", job.code, colormap="magma")
+
+    def _clear_status(self) -> None:
+        self.status.value = ""
+
+
+def _show_hidden(job: Job, image: Any, suffix: str, code: str, **settings: Any) -> None:
+    """Add a layer that has its own contrast, and does not cover the result."""
+    if job.call.view and job.call.view.is_colour(image):  # napari cannot show signed colour
+        image, code = image[..., :3].mean(axis=-1), f"({code})[..., :3].mean(axis=-1)"
+    job.show(image, suffix, same_units=False, code=code, visible=False, **settings)
