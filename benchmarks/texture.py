@@ -1,8 +1,5 @@
 """Texture statistics and synthesis, beside plenoptic."""
 
-import subprocess
-import sys
-
 import numpy as np
 from scipy import fft, stats
 
@@ -10,6 +7,7 @@ import napari_priors as npr
 from napari_priors.texture.seams import without_seam
 
 from .common import Figure, best_time
+from .memory import peak_memory
 from .texture_peer import SEEDS, Peer, grey_textures, peer_result, peer_statistics
 
 PERIODIC = ("grey_checkerboard", "grey_sawtooth")
@@ -97,18 +95,13 @@ def bench_simple_models():
 
 
 def bench_memory():
-    """Peak resident memory of a fresh process that makes a 1024x1024 texture in 45 steps.
+    """Peak resident memory of a fresh process that makes a 1024x1024 texture in 24 steps.
 
     By then the optimiser's history is full, so more steps need no more.
     """
-    for name in ("gravel", "fur"):
-        code = (
-            "import napari_priors as npr\n"
-            f"npr.synthesize_texture(npr.sample_image({name!r}), (1024, 1024), n_iter=45)\n"
-            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-        )
-        kilobytes = int(subprocess.check_output([sys.executable, "-c", code]))
-        yield Figure("Grey" if name == "gravel" else "Colour", kilobytes / 2**20, "GB", at_most=1.5)
+    for label, name in (("Grey", "gravel"), ("Colour", "fur")):
+        call = f"npr.synthesize_texture(npr.sample_image({name!r}), (1024, 1024), n_iter=24)"
+        yield Figure(label, peak_memory(call), "GB", at_most=1.5)
 
 
 def bench_speed():

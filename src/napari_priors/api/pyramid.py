@@ -63,7 +63,7 @@ class Pyramid(Mapping[BandKey, Array]):
         """The real band of one scale at any angle. Orientation k lies at 180 k / n_orientations."""
         angle = math.radians(checks.number("degrees", degrees))
         weights = steering_weights(angle, self.n_orientations).tolist()
-        return sum(weight * self[scale, k].real for k, weight in enumerate(weights))
+        return np.sum([weight * self[scale, k].real for k, weight in enumerate(weights)], axis=0)
 
     def reconstruct(self, keys: Iterable[BandKey] | None = None) -> Array:
         """The image that the bands stand for, or the part of it that the bands in `keys` carry."""

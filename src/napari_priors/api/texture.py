@@ -229,7 +229,7 @@ def synthesize_texture(
             _check_size(hole.shape, "mask, with its surroundings,", method)
             source = Examples({"example": planes.frame(index, window)}, planes.rgb, hole)
             output.make(
-                index, source, partial(synthesis.fill, *source.examples, hole), window, hole
+                index, source, partial(synthesis.fill, source.examples[0], hole), window, hole
             )
         return output.array
 

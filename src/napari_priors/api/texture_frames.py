@@ -1,6 +1,7 @@
 """Between the frames of the user's arrays and the examples and results of texture synthesis."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -24,7 +25,7 @@ class Examples:
     """
 
     def __init__(self, frames: Mapping[str, Array], rgb: bool, hole: Array | None = None) -> None:
-        known = {name: np.isfinite(raw).all(axis=0) for name, raw in frames.items()}
+        known: dict[str, Any] = {n: np.isfinite(raw).all(axis=0) for n, raw in frames.items()}
         for name, usable in known.items():
             if hole is not None:
                 usable &= ~hole
@@ -67,7 +68,7 @@ class Output:
         if shape == planes.shape:
             self.array[...] = planes.array
         elif planes.channel_axis is not None and sizes[planes.channel_axis] > planes.n_channels:
-            alpha = (*[slice(None)] * planes.channel_axis, 3)
+            alpha: Any = (*[slice(None)] * planes.channel_axis, 3)
             self.array[alpha] = np.nanmax(np.asarray(planes.array[alpha]))
 
     def make(

@@ -53,9 +53,7 @@ def _resized(spectrum: Array, shape: Shape) -> Array:
     rest = spectrum * ~is_line
     lines = np.zeros((len(spectrum), *shape), spectrum.dtype)
     y, x = (nearest(m, n)[index] for m, n, index in zip(old, shape, is_line.nonzero(), strict=True))
-    lines[:, -y, -x] = spectrum[
-        :, is_line
-    ].conj()  # a line at the Nyquist frequency has no twin yet
+    lines[:, -y, -x] = spectrum[:, is_line].conj()  # a Nyquist line has no twin yet
     lines[:, y, x] = spectrum[:, is_line]
     moved = rest[:, *np.ix_(*map(nearest, shape, old))]
     return _as_strong_as(rest, moved) + _as_strong_as(spectrum - rest, lines)

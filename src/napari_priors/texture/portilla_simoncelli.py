@@ -36,7 +36,7 @@ def _target(request: Request, example: Example) -> Array:
     if request.hole is None and seam_matters(components):
         components = without_seam(components)
         inside = np.zeros(components.shape[1:], bool)
-        inside[*(slice(n // 6, n - n // 6) for n in inside.shape)] = True
+        inside[*(slice(n // 6, n - n // 6) for n in components.shape[1:])] = True
         known = inside if known is None else inside & known
     return _statistics(Analysis(components.shape, request.n_scales, known), components)
 

@@ -46,12 +46,12 @@ class TexturePreview(NamedTuple):
 def surroundings(hole: Array) -> Window:
     """The part of an image from which a hole's texture is learned."""
 
-    def span(marked: Array) -> slice:
-        first, last = np.flatnonzero(marked)[[0, -1]].tolist()
+    def span(axis: int) -> slice:
+        first, last = np.flatnonzero(hole.any(axis=1 - axis))[[0, -1]].tolist()
         margin = max(_CONTEXT, (last - first) // 2)
-        return slice(max(first - margin, 0), min(last + 1 + margin, marked.size))
+        return slice(max(first - margin, 0), min(last + 1 + margin, hole.shape[axis]))
 
-    return span(hole.any(axis=1)), span(hole.any(axis=0))
+    return span(0), span(1)
 
 
 @dataclass(frozen=True)
