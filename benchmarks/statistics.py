@@ -38,6 +38,8 @@ def bench_table_1():
         yield Figure(f"{name} (the paper has {paper:.3f})", table[name].ic, "", *bounds)
     lead = table.pop("laplacian").ic - max(row.ic for row in table.values())
     yield Figure("The Laplacian's lead over the rest of the bank", lead, at_least=0)
+    (oblique,) = npr.information_criterion(TRAIN400, "Gsin(2,30)", value_range=(0, 256)).values()
+    yield Figure("Gsin(2,30), which is not in the bank", oblique.ic)
 
 
 def bench_later_columns():
@@ -137,7 +139,7 @@ def _scipy_histograms(image, bank):
 
 
 def bench_histogram_speed():
-    """Histograms of the whole bank of 43 filters on the sample "camera", tiled to size, against
+    """Histograms of the whole bank on the sample "camera", tiled to size, against
     scipy.ndimage.correlate with numpy.histogram.
     """
     bank = npr.filter_bank()

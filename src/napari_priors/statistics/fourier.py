@@ -65,10 +65,10 @@ def _rings(shape: Shape) -> tuple[Array, Array, Array]:
 
 
 def power_spectrum(crops: Iterable[Crop]) -> PowerSpectrum:
-    """Welch's estimate under a Hann window."""
+    """Welch's estimate under a Tukey window."""
     sums = np.zeros((3, _N_BINS + 1))
     for values, known in large_enough(crops):
-        window = np.outer(*(signal.windows.hann(side, sym=False) for side in values.shape))
+        window = np.outer(*(signal.windows.tukey(side, 0.5, sym=False) for side in values.shape))
         centred = values - np.average(values.astype(np.float64), weights=window)
         spectrum = fft.rfft2(centred * window) * bool(np.ptp(values))
         rings, sizes, logs = _rings(values.shape)
@@ -83,7 +83,7 @@ def power_spectrum(crops: Iterable[Crop]) -> PowerSpectrum:
     # Between equal weights, which trust the sparse inner rings, and weights by size, which would
     # see only the last octave.
     slope, level = np.polyfit(
-        np.log(frequency[fitted]), np.log(power[fitted]), 1, w=sizes[fitted] ** 0.3
+        np.log(frequency[fitted]), np.log(power[fitted]), 1, w=sizes[fitted] ** 0.35
     )
     return PowerSpectrum(frequency, power, float(-slope), math.exp(level))
 

@@ -43,10 +43,10 @@ class Histogram:
 
     @classmethod
     def of_values(cls, values: Array, n_bins: int = 201) -> "Histogram":
-        """From values of either sign. The outermost bins also take what lies beyond them."""
+        """From values of either sign. The bins leave out the largest one in 10,000."""
         reach = float(np.quantile(np.abs(values), 0.9999)) or 1.0
-        counts, edges = np.histogram(values.clip(-reach, reach), n_bins, (-reach, reach))
-        shares = counts / values.size
+        counts, edges = np.histogram(values, n_bins, (-reach, reach))
+        shares = counts / counts.sum()
         return cls((edges[1:] + edges[:-1]) / 2, shares, shares[None], *moments_of(values))
 
     @property

@@ -2,8 +2,8 @@
 
 A move shifts a square block of pixels, most often of one pixel, by a whole number of levels, drawn
 from its exact conditional distribution. Each response that the block touches, a tap, adds one
-contiguous run of 32 tabulated log-probabilities; `tables` explains their layout. Up to 16 tiles that
-share no response make the same moves together, each in one lane of a vector.
+contiguous run of 32 tabulated log-probabilities; `tables` explains their layout. Up to 16 tiles
+that share no response make the same moves together, each in one lane of a vector.
 """
 
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from ...core.units import N_LEVELS
 
 # The 32 entries from `spread` on rule out the shifts that would push a block past the top level.
 _LIMITS = np.repeat(np.array([0, -1e30], np.float32), N_LEVELS)
+_CACHED_VECTORS = 128
 
 
 class Moves(NamedTuple):
@@ -200,25 +201,32 @@ def _move_blocks(values: Array, shape: Shape, moves: Moves, tables: Array, state
 
 
 @kernel
+def _exchange(chains: Array, tiles: Array, tiling: Tiling, values: Array, fetch: bool) -> None:
+    """Copy the tiles' values into the lanes of `values`, or back."""
+    flat, lanes, n_values = chains.reshape(-1), values.reshape(-1), len(values)
+    for first in range(0, n_values, _CACHED_VECTORS):
+        for lane in range(len(tiles)):
+            start, row, column = tiles[lane, 0] * chains.shape[1], tiles[lane, 1], tiles[lane, 2]
+            for place in range(first, min(first + _CACHED_VECTORS, n_values)):
+                offset = at(tiling.rows, row * n_values + place)
+                offset += at(tiling.columns, column * n_values + place)
+                if fetch:
+                    lanes[np.uint64(place * LANES + lane)] = at(flat, start + offset)
+                else:
+                    flat[np.uint64(start + offset)] = at(lanes, place * LANES + lane)
+
+
+@kernel
 def sweep_tiles(
     chains: Array, tiles: Array, seeds: Array, tiling: Tiling, moves: Moves, tables: Array
 ) -> None:
     """Make every move in `tiles`, rows of (chain, tile row, tile column) that share no response."""
-    n_values = tiling.rows.shape[1]
-    values = np.zeros((n_values, LANES), np.float32)
+    values = np.zeros((tiling.rows.shape[1], LANES), np.float32)
     for first in range(0, len(tiles), LANES):
-        states = seeds[first : first + LANES]
-        for lane in range(len(states)):
-            chain, row, column = tiles[first + lane]
-            source, rows, columns = chains[chain], tiling.rows[row], tiling.columns[column]
-            for place in range(n_values):
-                values[place, lane] = at(source, rows[place] + columns[place])
-        _move_blocks(values, tiling.shape, moves, tables, states)
-        for lane in range(len(states)):
-            chain, row, column = tiles[first + lane]
-            target, rows, columns = chains[chain], tiling.rows[row], tiling.columns[column]
-            for place in range(n_values):
-                target[np.uint64(rows[place] + columns[place])] = values[place, lane]
+        group = tiles[first : first + LANES]
+        _exchange(chains, group, tiling, values, np.bool_(True))
+        _move_blocks(values, tiling.shape, moves, tables, seeds[first : first + LANES])
+        _exchange(chains, group, tiling, values, np.bool_(False))
 
 
 @kernel

@@ -78,6 +78,7 @@ def run_chain(
     adjust: bool,
     rng: np.random.Generator,
     monitor: Monitor,
+    can_stop: bool = False,
 ) -> Iterator[Array]:
     """Yield snapshots of one chain over the second half of its sweeps.
 
@@ -109,6 +110,9 @@ def run_chain(
             if late and matcher.error < closest[0]:
                 closest = (matcher.error, snapshot())
         monitor.report(done / n_sweeps, snapshot)
+        if can_stop and monitor.stopping:
+            yield snapshot()
+            return
         if late and (n_sweeps - done) % interval == 0:
             yield closest[1] if matcher and done == n_sweeps else snapshot()
 
@@ -121,8 +125,10 @@ def sample(
     rng: np.random.Generator,
     monitor: Monitor,
 ) -> Array:
-    """The last snapshot of a chain."""
-    return deque(run_chain(model, shape, n_sweeps, adjust, rng, monitor), maxlen=1)[0]
+    """The last snapshot of a chain, which the monitor may stop early."""
+    return deque(run_chain(model, shape, n_sweeps, adjust, rng, monitor, can_stop=True), maxlen=1)[
+        0
+    ]
 
 
 def model_marginals(

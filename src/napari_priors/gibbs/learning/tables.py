@@ -111,7 +111,7 @@ class FixedFeature:
 
     def responses(self, images: Array) -> Array:
         """(chain, place) responses of periodic images. Each lies where its filter ends."""
-        n, rows, columns = images.shape
+        n, rows, _ = images.shape
         cell = 1 << self.level
         sums = images.reshape(n, rows // cell, cell, -1, cell).sum((2, 4), dtype=np.float64)
         total = np.full(sums.shape, self.origin)

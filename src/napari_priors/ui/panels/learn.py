@@ -128,6 +128,7 @@ class LearnPanel(Panel):
         self.status.value = f"{preview.stage}: sweep {preview.model.learning.n_sweeps}."
 
     def _show_sample(self, job: Job, image: Any) -> None:
+        job.steered = job.monitor.stopping
         job.show(image, contrast_limits=(0, 31))
 
     def show_result(self, job: Job, model: Any) -> None:

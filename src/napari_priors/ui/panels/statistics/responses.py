@@ -96,7 +96,12 @@ class ScalesPage(Page):
             plot.clear()
             plot.set_axes("response", title, log_y=log)
             for level, frequencies in zip(result.levels, rows, strict=True):
-                plot.line(f"level {level}", result.centres, shown(frequencies, log))
+                plot.line(
+                    f"level {level}",
+                    result.centres,
+                    shown(frequencies, log),
+                    legend=plot is self.plots[0],
+                )
         last = len(result.levels) - 1
         pairs = [(i, i + 1) for i in range(last)] + [(0, last)] * (last > 1)
         self.summary.value = "\n".join(

@@ -17,6 +17,9 @@ class SpectrumPage(Page):
     def build(self) -> None:
         self.plot = self.add(Plot(self.viewer, height=220))
         self.plot.set_axes("cycles per pixel", "power", log_x=True, log_y=True)
+        # pyqtgraph's own logarithmic labels run into each other.
+        ticks = [(math.log10(f), f"{f:g}") for f in (0.003, 0.01, 0.03, 0.1, 0.3)]
+        self.plot.item.getAxis("bottom").setTicks([ticks])
 
     def draw(self) -> None:
         spectrum = self.result

@@ -1,0 +1,60 @@
+"""Make pictures/learning*: learned models' samples, and the panel. With no screen, use xvfb-run."""
+
+from pathlib import Path
+
+import napari
+import numpy as np
+from PIL import Image
+from qtpy.QtTest import QTest
+
+import napari_priors as npr
+from napari_priors.ui import jobs
+from napari_priors.ui.actions import open_panel
+
+PICTURES = Path(__file__).parents[1] / "pictures"
+
+
+def grey(levels):
+    return np.pad(np.uint8(np.clip(levels * 8 + 4, 0, 255)), 2, constant_values=255)
+
+
+def priors():
+    photographs = [npr.sample_image(name) for name in ("camera", "astronaut")]
+    samples = [
+        npr.sample_prior(npr.learn_prior(photographs, value_range=(0, 256), rng=0), rng=0),
+        npr.sample_prior("natural", rng=0),
+        npr.sample_prior("natural", adjust=False, rng=0),
+    ]
+    Image.fromarray(np.hstack([*map(grey, samples)])).save(PICTURES / "learning-priors.png")
+
+
+def textures():
+    columns = []
+    for name in ("grass", "fur", "brick"):
+        image = npr.sample_image(name)
+        model = npr.learn_prior(image, levels=(0, 1), n_filters=10, rng=0)
+        low, high = model.value_range
+        example = np.atleast_3d(image).mean(2)[:192, :192]
+        pair = (example - low) * 32 / (high - low) - 0.5, npr.sample_prior(model, (192, 192), rng=1)
+        columns.append(np.vstack([*map(grey, pair)]))
+    Image.fromarray(np.hstack(columns)).save(PICTURES / "learning-textures.png")
+
+
+def panel():
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 700)
+    viewer.add_image(npr.sample_image("gravel")[:192, :192], name="gravel")
+    open_panel(viewer, "Learn").run()
+    while jobs.running:
+        QTest.qWait(100)
+    viewer.canvas.grid.enabled = True
+    viewer.reset_view()
+    QTest.qWait(500)
+    picture = Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
+    picture.save(PICTURES / "learning-panel.jpg", quality=85)
+
+
+if __name__ == "__main__":
+    priors()
+    textures()
+    panel()

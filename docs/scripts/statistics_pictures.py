@@ -1,0 +1,47 @@
+"""Make pictures/statistics*.png from the panel's pages. With no screen, use xvfb-run."""
+
+from pathlib import Path
+
+import napari
+import numpy as np
+from napari._qt.utils import QImg2array
+from PIL import Image
+from qtpy.QtTest import QTest
+
+import napari_priors as npr
+from napari_priors.ui import jobs
+from napari_priors.ui.actions import open_panel
+
+PICTURES = Path(__file__).parents[1] / "pictures"
+SOURCES = {
+    "statistics-histograms": ["response_histograms", "scale_invariance", "information_criterion"],
+    "statistics-slides": [
+        "power_spectrum",
+        "kurtosis_by_bandwidth",
+        "band_histograms",
+        "band_dependence",
+    ],
+}
+
+
+def page(statistic):
+    panel.statistic.value = statistic
+    panel.run()
+    QTest.qWait(300)
+    while jobs.running:
+        QTest.qWait(100)
+    QTest.qWait(200)
+    return QImg2array(panel.grab().toImage())[..., :3]
+
+
+viewer = napari.Viewer()
+viewer.window.resize(1366, 700)
+viewer.add_image(npr.sample_image("camera"), name="camera")
+panel = open_panel(viewer, "Statistics")
+panel.setFixedWidth(340)
+for name, statistics in SOURCES.items():
+    Image.fromarray(np.hstack([page(s) for s in statistics])).save(PICTURES / f"{name}.png")
+
+photographs = [npr.sample_image(name) for name in ("camera", "astronaut", "grass", "gravel")]
+mosaic = npr.independent_filters(photographs, rng=0).mosaic.repeat(4, 0).repeat(4, 1)
+Image.fromarray(np.uint8(127.5 + 127.5 * mosaic)).save(PICTURES / "statistics-ica.png")
