@@ -26,18 +26,31 @@ def _resampled(image, factor, method):
     return resized[: image.shape[0], : image.shape[1]]
 
 
-def scientific(clean, rng, *, microscope):
+def _rippled(spectrum, rng):
+    """With the side lobes and notches that interpolation leaves, which grow with frequency."""
+    side = len(spectrum)
+    ripple = ndimage.gaussian_filter(rng.normal(size=(side, side)), rng.uniform(1.2, 3))
+    ripple = ripple + ripple.T if rng.random() < 0.7 else ripple
+    radius = np.hypot(*np.indices((side, side))) / side
+    return spectrum * np.exp(
+        ripple / ripple.std() * rng.uniform(0, 1) * np.minimum(0.15 + radius**2, 1)
+    )
+
+
+def scientific(clean, rng, *, microscope, noiseless):
     """A linear detector, whose output may be clipped, quantised, resampled or compressed.
 
     Also returns whether the noise is the same at every brightness.
     """
     shot = rng.random() < (0.75 if microscope else 0.25)
-    if rng.random() < 0.14:
-        sigma, shot, correlated = log_uniform(rng, 0.15, 0.8), False, False
+    if rng.random() < noiseless:
+        sigma, shot, correlated = log_uniform(rng, 0.25, 0.6), False, False
     else:
         highest = 200 if microscope and shot else 70
         sigma, correlated = log_uniform(rng, 1, highest), rng.random() < 0.38
     model = random_model(rng, sigma, float(clean.mean()) + 1, shot=shot, correlated=correlated)
+    if correlated and rng.random() < 0.5:
+        model = model.replace(spectrum=_rippled(model.spectrum, rng))
     exposures = [clean + draw_noise(clean, model, rng) for _ in range(2)]
     even = not shot
     if shot and rng.random() < 0.25:  # the gain of a photomultiplier is itself random

@@ -7,6 +7,7 @@ Examples are kept in batches, so that an interrupted run continues.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -19,6 +20,7 @@ from napari_priors.denoising.estimation.blind import FEWEST_BLOCKS
 from napari_priors.denoising.estimation.blocks import block_means, measure_blocks
 from napari_priors.denoising.estimation.direct import measured_spectrum, taper
 from napari_priors.denoising.estimation.features import (
+    block_variances,
     brightness_bins,
     curve_features,
     spectrum_features,
@@ -27,23 +29,10 @@ from napari_priors.denoising.training.random_noise import log_uniform
 
 from .cameras import colourise, consumer, scientific
 from .specimens import specimen
+from .textures import pattern, texture
 
 SIZE = 180
 BATCH = 1000
-
-
-def pattern(rng):
-    """Gratings, checkerboards and ramps: regular everywhere, and none of it noise."""
-    y, x = np.indices((SIZE, SIZE))
-    waves = []
-    for _ in range(rng.integers(1, 4)):
-        angle = rng.integers(4) * np.pi / 4 if rng.random() < 0.6 else rng.uniform(0, np.pi)
-        period = rng.integers(2, 20) if rng.random() < 0.5 else log_uniform(rng, 2.2, 400)
-        phase = (x * np.cos(angle) + y * np.sin(angle)) / period + rng.random()
-        waves.append(np.sin(2 * np.pi * phase))
-    waves = np.sign(waves) if rng.random() < 0.4 else np.array(waves)
-    image = waves.prod(axis=0) if rng.random() < 0.5 else waves.mean(axis=0)
-    return (128 + image * log_uniform(rng, 10, 120)).astype(np.float32)
 
 
 def pick(images, rng):
@@ -60,11 +49,18 @@ def photograph(photographs, rng):
     return np.ascontiguousarray(255 - image if rng.random() < 0.1 else image)
 
 
-def acquisitions(photographs, specimens, rng):
+def fluorescence(specimens, rng):
+    image = np.ascontiguousarray(pick(specimens, rng))
+    if rng.random() < 0.4:  # a truly dark background
+        image = np.maximum(image - np.quantile(image[::4, ::4], rng.uniform(0.05, 0.75)), 0)
+        image = image + log_uniform(rng, 0.01, 2)
+    return image
+
+
+def acquisitions(photographs, specimens, textures, rng):
     """Yield (two exposures, brightness guide or None, whether the noise is even)."""
-    kind = rng.choice(
-        ["photo", "microscope", "pattern", "flat", "colour"], p=[0.56, 0.3, 0.035, 0.025, 0.08]
-    )
+    shares = {"photo": 0.42, "microscope": 0.3, "texture": 0.15, "pattern": 0.03, "flat": 0.02}
+    kind = rng.choice([*shares, "colour"], p=[*shares.values(), 0.08])
     if kind == "colour":
         grey = ndimage.gaussian_filter(pick(photographs, rng), rng.uniform(0, 1.6))
         pair = consumer(colourise(grey, [pick(photographs, rng) for _ in range(2)], rng), rng)
@@ -74,12 +70,16 @@ def acquisitions(photographs, specimens, rng):
     if kind == "photo":
         clean = photograph(photographs, rng)
     elif kind == "microscope":
-        clean = np.ascontiguousarray(pick(specimens, rng))
+        clean = fluorescence(specimens, rng)
+    elif kind == "texture":
+        clean = np.ascontiguousarray(pick(textures, rng))
     elif kind == "pattern":
-        clean = pattern(rng)
+        clean = pattern(rng, SIZE)
     else:
         clean = np.full((SIZE, SIZE), 100, np.float32)
-    exposures, even = scientific(clean, rng, microscope=kind in ("microscope", "flat"))
+    microscope = kind in ("microscope", "flat")
+    noiseless = 0.3 if kind in ("texture", "pattern") else 0.12
+    exposures, even = scientific(clean, rng, microscope=microscope, noiseless=noiseless)
     yield exposures, None, even
 
 
@@ -98,11 +98,10 @@ def example(exposures, guide, even, rng):
     squares = block_means(residual[window] ** 2)[kept]
     curve = np.log([squares[group].sum() / max(len(group), 1) + 1e-3 for group in bins.members])
     curve = (curve - curve @ shares) * filled * (not even)
-    levels = bins.levels[filled]
     # The second network is given the first one's curve, errors included.
     error = rng.normal(0, 0.08) * np.linspace(-1, 1, len(curve)) + rng.normal(0, 0.05, len(curve))
-    relative = np.exp(curve + (error - error @ shares) * (not even))[filled]
-    of_blocks = np.interp(blocks.brightness, levels, relative)
+    relative = np.exp(curve + (error - error @ shares) * (not even))
+    of_blocks = block_variances(blocks, bins, relative)
     features, reference = spectrum_features(blocks, of_blocks, bins.span)
     table = measured_spectrum([residual], [taper(residual.shape)], networks.SPECTRUM_SIDE)
     level = np.mean(residual**2) if even else squares.mean() / np.mean(of_blocks)
@@ -116,13 +115,17 @@ def example(exposures, guide, even, rng):
 def make_examples(folder, cache, n_batches):
     photographs = [iio.imread(path).astype(np.float32) for path in sorted(folder.glob("*.png"))]
     cache.mkdir(parents=True, exist_ok=True)
-    specimens = []
+    sources = []
     for index in range(n_batches):
         if not (path := cache / f"{index}.npz").exists():
-            specimens = specimens or [specimen(np.random.default_rng(i), SIZE) for i in range(400)]
+            sources = sources or [
+                photographs,
+                [specimen(np.random.default_rng(i), SIZE) for i in range(500)],
+                [texture(photographs, np.random.default_rng(i), SIZE) for i in range(1500)],
+            ]
             rng, rows = np.random.default_rng([2, index]), []
             while len(rows) < BATCH:
-                made = (example(*parts, rng) for parts in acquisitions(photographs, specimens, rng))
+                made = (example(*parts, rng) for parts in acquisitions(*sources, rng))
                 rows += [row for row in made if row is not None]
             np.savez(path, *(np.array(column, np.float32) for column in zip(*rows, strict=True)))
     batches = [list(np.load(cache / f"{index}.npz").values()) for index in range(n_batches)]
@@ -131,7 +134,7 @@ def make_examples(folder, cache, n_batches):
 
 def layers(name, sizes, rng):
     weights = {}
-    for layer, shape in enumerate(zip(sizes, sizes[1:], strict=False)):
+    for layer, shape in enumerate(itertools.pairwise(sizes)):
         scale = 0.1 if layer == len(sizes) - 2 and name != "bin" else 1.2
         weights[f"{name}.matrix{layer}"] = rng.normal(0, scale / shape[0] ** 0.5, shape)
         weights[f"{name}.bias{layer}"] = np.zeros(shape[1])
@@ -178,7 +181,7 @@ def fit_curve(features, counts, targets, rng):
 
     weights = layers("bin", [features.shape[-1], 64, 40], rng) | layers("gate", [40, 32, 1], rng)
     weights |= layers("curve", [160, 48, 1], rng)
-    return fit(weights, {}, loss, [features, counts, targets], 40, 0.02)
+    return fit(weights, {}, loss, [features, counts, targets], 30, 0.02)
 
 
 def fit_spectrum(features, targets, rng):
@@ -199,13 +202,13 @@ def fit_spectrum(features, targets, rng):
     fixed = {"centre": features.mean(axis=0), "whitening": whitening}
     weights = layers("spectrum", [160, 256, 192, 128, targets.shape[1]], rng)
     weights["direct"] = np.zeros((160, targets.shape[1]))
-    return fit(weights, fixed, loss, [features, targets], 80, 0.3)
+    return fit(weights, fixed, loss, [features, targets], 50, 0.4)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--batches", type=int, default=60, help=f"of {BATCH} examples each")
+    parser.add_argument("--batches", type=int, default=72, help=f"of {BATCH} examples each")
     parser.add_argument("--cache", type=Path, default=Path("build/noise-examples"))
     options = parser.parse_args()
     arrays = make_examples(options.folder, options.cache, options.batches)

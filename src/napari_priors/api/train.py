@@ -160,10 +160,11 @@ def _noisy_scenes(
                     yield PairedScene.matched(own.plane(patch), goal.values)
         return
     assert repeat_axis is not None
-    axis, seen = checked_repeat_axis(repeat_axis, planes), []
+    axis = checked_repeat_axis(repeat_axis, planes)
+    seen: list[list[tuple[int, Window]]] = []
     for frame, window in _places(planes, count):
-        frames, place = frames_along(planes, axis, frame)
-        first = min(place - place % _MOST_REPEATS, max(len(frames) - 2, 0))
+        frames, at = frames_along(planes, axis, frame)
+        first = min(at - at % _MOST_REPEATS, max(len(frames) - 2, 0))
         group = [(index, window) for index in frames[first : first + _MOST_REPEATS]]
         if group not in seen and sum(map(len, seen)) < 2 * count:
             seen.append(group)

@@ -27,7 +27,7 @@ def as_array(image: ImageLike, name: str = "image") -> Any:
     if hasattr(image, "coords"):  # xarray
         image = image.data
     if isinstance(image, np.ma.MaskedArray) and image.dtype.kind in "biuf":
-        image = image.astype(result_dtype(image.dtype)).filled(np.nan)
+        image = np.ma.filled(image.astype(result_dtype(image.dtype)), np.nan)
     try:
         array = image if is_lazy(image) else np.asarray(image)
     except ValueError:

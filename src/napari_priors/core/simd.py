@@ -11,13 +11,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .jit import helper
 
 LANES = 16
+
+# Untyped, because an intrinsic is called without the first argument of its definition.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)

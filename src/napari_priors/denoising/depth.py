@@ -19,9 +19,10 @@ from .noisy import NoisyPlane
 REACH = 4  # planes on each side
 MAX_DRIFT = 16  # pixels
 # The blur of each comparison, and the side of the window that its energy is averaged over.
-_SCALES = ((0.0, 11), (1.2, 7), (3.0, 11))
+_SCALES = ((0.0, 15), (1.2, 7), (3.0, 11))
 _TOLERANCE = 1.5  # standard deviations of the energy under noise alone
 _MAX_FLICKER = 1.5
+_SUPPORT_WINDOW, _ENOUGH_SUPPORT = 31, 0.7
 
 
 class _Test(NamedTuple):
@@ -118,6 +119,9 @@ def _compare(
         energy = ndimage.uniform_filter(squares, test.window)
         excess += np.maximum((energy - test.mean) / test.spread - _TOLERANCE, 0)
     weight = np.exp(-0.5 * np.minimum(excess, 60))
+    # Where little around agrees, an agreement is more likely to be chance.
+    support = ndimage.uniform_filter(weight, _SUPPORT_WINDOW)
+    weight *= np.minimum(support / _ENOUGH_SUPPORT, 1) ** 2
     return (
         _Link(windows[0], weight, gain * second[0] + offset, gain**2 * variances[1]),
         _Link(windows[1], weight, (first[0] - offset) / gain, variances[0] / gain**2),

@@ -53,7 +53,7 @@ class Diffusion:
             yield current
 
     def apply(self, plane: NoisyPlane, fitted: None, monitor: Monitor) -> Array:
-        """The denoised plane. Nothing is global to a plane, so nothing is `fitted`."""
+        """The denoised plane or planes. Nothing is global to a plane, so nothing is `fitted`."""
         for step, result in enumerate(self.steps(plane), 1):  # noqa: B007
             monitor.report(step / len(self.banks))
         return result

@@ -17,10 +17,17 @@ _AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]).T
 
 
 class Patch(NamedTuple):
-    """A float32 window of one component, and of the brightness if that is not its own."""
+    """A finite float32 window of one component."""
 
     values: Array
-    guide: Array | None = None
+    guide: Array | None = None  # the brightness, if that is not its own
+    missing: Array | None = None  # where the values only stand in for NaN or infinity
+
+
+def _missing(channels: Array) -> Array | None:
+    if channels.dtype.kind != "f" or (finite := np.isfinite(channels)).all():
+        return None
+    return np.asarray(~finite.all(axis=0))
 
 
 def _remove_hot_pixels(plane: Array) -> None:
@@ -53,10 +60,11 @@ class Components:
         frame = encode_frame(raw[:1] if grey else raw, self.units)
         for plane in frame:
             _remove_hot_pixels(plane)
+        missing = [_missing(part) for part in ([raw] if self.colour else raw[:, None])]
         if grey or not self.colour:
-            return [Patch(plane) for plane in frame]
+            return [Patch(plane, None, gaps) for plane, gaps in zip(frame, missing, strict=False)]
         brightness = frame.mean(axis=0)
-        return [Patch(plane, brightness) for plane in to_opponent(frame)]
+        return [Patch(plane, brightness, missing[0]) for plane in to_opponent(frame)]
 
     def add_changes(self, raw: Array, changes: Sequence[Array]) -> Array:
         """The frame, as floats, after adding each component's change."""

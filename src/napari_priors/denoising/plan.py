@@ -21,6 +21,7 @@ from .wavelet import WaveletDenoiser
 
 # Relative to the image's range. Fainter noise is float32's own rounding.
 _FAINTEST = 1e-6
+_BUNDLE_PIXELS = 1 << 17
 
 
 class ComponentNoise(NamedTuple):
@@ -35,9 +36,24 @@ class ComponentNoise(NamedTuple):
 
     def plane(self, patch: Patch) -> NoisyPlane:
         """A patch of this component, as a denoiser takes it."""
-        values, guide = patch
+        values, guide, _ = patch
         brightness = None if guide is None or self.model.is_uniform else local_brightness(guide)
         return noisy_plane(values, self.model, self.sigma, brightness)
+
+
+def _bundled(planes: list[NoisyPlane]) -> list[NoisyPlane]:
+    """Small planes as a few stacks, since a call for each would hold the GIL half the time."""
+    count = _BUNDLE_PIXELS // planes[0].values.size
+    if count < 2:
+        return planes
+    return [
+        NoisyPlane(
+            np.array([plane.values for plane in group]),
+            group[0].spectrum,
+            None if group[0].variance is None else np.array([plane.variance for plane in group]),
+        )
+        for group in (planes[first : first + count] for first in range(0, len(planes), count))
+    ]
 
 
 @dataclass
@@ -117,8 +133,11 @@ class Plan:
                 return np.zeros_like(before)
             planes = self._prepare(frames, component, block.wanted, monitor)
             denoiser, fitted = self._denoisers[component], self.fitted.get(component)
+            if isinstance(denoiser, Diffusion):
+                planes = _bundled(planes)
             inner = monitor if n_components == len(planes) == 1 else monitor.quiet()
-            after = np.array(balanced_map(lambda one: denoiser.apply(one, fitted, inner), planes))
+            results = balanced_map(lambda one: denoiser.apply(one, fitted, inner), planes)
+            after = np.concatenate([result.reshape(-1, *before.shape[1:]) for result in results])
             after *= self.noise[component].sigma * self.strength
             return after - before
 

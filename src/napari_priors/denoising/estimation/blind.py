@@ -39,10 +39,9 @@ def estimate_blind(patches: Sequence[Patch]) -> NoiseModel:
 
 def _white_noise_only(patches: Sequence[Patch]) -> NoiseModel:
     """For planes too small or too flat for blocks: the median of second differences."""
-    steps = [
-        np.abs(np.diff(patch.values, 2, axis=axis)).ravel() for patch in patches for axis in (0, 1)
-    ]
-    pooled = np.concatenate(steps)
+    known = [v if missing is None else np.where(missing, np.nan, v) for v, _, missing in patches]
+    steps = np.concatenate([np.diff(v, 2, axis=axis).ravel() for v in known for axis in (0, 1)])
+    pooled = np.abs(steps[~np.isnan(steps)])
     if len(pooled) < 2 * FEWEST_BLOCKS:
         return NoiseModel()
     return NoiseModel(sigma=float(np.median(pooled)) / _GAUSSIAN_MAD / 6**0.5)

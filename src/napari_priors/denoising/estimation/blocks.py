@@ -1,6 +1,7 @@
 """The energy of overlapping 8x8 DCT blocks, which is all that the blind estimator sees."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ...core.types import Array
 SIDE, STRIDE = 8, 4
 N_RINGS = 8  # the first is coarser than a block
 _CONTEXT = 5  # blocks a side
+_MOST_MISSING = 0.15
 _DCT = fft.dct(np.eye(SIDE, dtype=np.float32), norm="ortho", axis=0)
 
 
@@ -46,8 +48,8 @@ def _window_sum(grid: Array, size: int) -> Array:
     """Sums over size x size neighbours on the last two axes; running sums would lose the faint."""
     rows, columns = grid.shape[-2:]
     padded = np.pad(grid, [(0, 0)] * (grid.ndim - 2) + [(size // 2,) * 2] * 2, "symmetric")
-    down = sum(padded[..., i : i + rows, :] for i in range(size))
-    return np.asarray(sum(down[..., i : i + columns] for i in range(size)))  # type: ignore[index]
+    down = reduce(np.add, (padded[..., i : i + rows, :] for i in range(size)))
+    return reduce(np.add, (down[..., i : i + columns] for i in range(size)))
 
 
 def _transform(plane: Array, basis: Array) -> Array:
@@ -65,11 +67,13 @@ def block_means(plane: Array) -> Array:
     return _transform(plane, _DCT[:1])[0] / SIDE
 
 
-def measure_blocks(plane: Array, guide: Array | None = None) -> tuple[Blocks, Array]:
+def measure_blocks(
+    plane: Array, guide: Array | None = None, missing: Array | None = None
+) -> tuple[Blocks, Array]:
     """Measure a float32 plane of at least 8x8, whose brightness is `guide`'s if there is one.
 
     Also returns which blocks were kept. Constant ones and their neighbours are padding or
-    saturation, and say nothing about the noise.
+    saturation, and like those with many `missing` pixels say nothing about the noise.
     """
     coefficients = _transform(plane, _DCT)
     means, grid = coefficients[0].copy(), coefficients.shape[1:]
@@ -85,6 +89,8 @@ def measure_blocks(plane: Array, guide: Array | None = None) -> tuple[Blocks, Ar
     brightness = means / SIDE if guide is None else block_means(guide)
 
     constant = rings[1:].sum(axis=0) <= 1e-13 * means**2
+    if missing is not None:
+        constant |= block_means(missing.astype(np.float32)) > _MOST_MISSING
     kept = _window_sum(constant.astype(np.uint8), _CONTEXT) == 0
     arrays = [array.reshape(*array.shape[:-2], -1) for array in (rings, cells, context, brightness)]
     if not kept.all():

@@ -49,9 +49,13 @@ def estimate_from_repeats(pairs: Sequence[tuple[Patch, Patch]]) -> NoiseModel:
         centred = scene - scene.mean()
         drift = np.vdot(difference, centred) / (np.vdot(centred, centred) + 1e-20)
         residuals.append(difference - difference.mean() - drift * centred)
-        guides = first.guide, second.guide
-        brightness.append(scene if guides[0] is None else local_brightness(np.mean(guides, axis=0)))
+        if first.guide is not None and second.guide is not None:
+            scene = local_brightness((first.guide + second.guide) / 2)
+        brightness.append(scene)
         usable.append(ndimage.maximum_filter(difference != 0, 7))
+        for patch in (first, second):
+            if patch.missing is not None:
+                usable[-1] &= ~patch.missing
     squares, levels = (
         np.concatenate([array[mask] for array, mask in zip(arrays, usable, strict=True)])
         for arrays in ([residual**2 for residual in residuals], brightness)

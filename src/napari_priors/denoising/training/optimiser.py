@@ -66,7 +66,8 @@ class Optimiser:
         results = parallel_map(
             lambda one: loss_and_gradient(tuned[id(one.plane.spectrum)], one), batch
         )
-        by_filters, *others = (np.mean(parts, axis=0) for parts in zip(*(g for _, g in results)))
+        losses, each = zip(*results, strict=True)
+        by_filters, *others = (np.mean(parts, axis=0) for parts in zip(*each, strict=True))
         filters = self.weights.filters
         by_filters -= by_filters.mean(axis=(-2, -1), keepdims=True)
         by_filters -= filters * np.sum(by_filters * filters, axis=(-2, -1), keepdims=True)
@@ -77,7 +78,7 @@ class Optimiser:
             self._typical_norm = 0.95 * self._typical_norm + 0.05 * clipped if self.count else norm
             self.count += 1
             self._move([gradient * (clipped / norm) for gradient in gradients], rate)
-        return float(np.mean([loss for loss, _ in results]))
+        return float(np.mean(losses))
 
     def _move(self, gradients: Sequence[Array], rate: float) -> None:
         filters, *others = (

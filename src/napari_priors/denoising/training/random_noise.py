@@ -1,5 +1,7 @@
 """Noise of every kind, drawn at random, for training."""
 
+from typing import Any
+
 import numpy as np
 from scipy import fft
 
@@ -46,7 +48,7 @@ def random_model(
     rng: np.random.Generator, sigma: float, level: float, *, shot: bool, correlated: bool
 ) -> NoiseModel:
     """A model with a standard deviation of `sigma` at brightness `level`, for black at zero."""
-    spectrum = {"spectrum": random_spectrum(rng)} if correlated else {}
+    spectrum: dict[str, Any] = {"spectrum": random_spectrum(rng)} if correlated else {}
     if not shot:
         return NoiseModel(sigma=sigma, **spectrum)
     read_share = log_uniform(rng, 0.003, 0.7) if rng.random() < 0.7 else 0.0

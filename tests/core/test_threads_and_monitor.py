@@ -1,0 +1,50 @@
+import threading
+
+import pytest
+
+import napari_priors as npr
+from napari_priors.core.monitor import as_monitor
+from napari_priors.core.threads import balanced_map, parallel_map, single_threaded, thread_count
+
+
+@pytest.mark.parametrize("spread", [parallel_map, balanced_map])
+def test_results_keep_their_order_even_when_nested(spread):
+    assert spread(lambda i: sum(spread(abs, range(i))), range(7)) == [0, 0, 1, 3, 6, 10, 15]
+
+
+def test_an_error_in_any_item_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(lambda i: 1 / (i - 5), range(10))
+    assert parallel_map(abs, [-1, -2]) == [1, 2]
+
+
+def test_single_threaded_stays_on_this_thread():
+    with single_threaded():
+        assert thread_count() == 1
+        assert set(parallel_map(lambda _: threading.get_ident(), range(9))) == {
+            threading.get_ident()
+        }
+
+
+def test_cancelling_reaches_parts_and_quiet_monitors():
+    monitor = npr.Monitor()
+    children = [monitor.part(0, 0.5), monitor.quiet(), monitor.part(0, 1).quiet()]
+    monitor.cancel()
+    for child in children:
+        with pytest.raises(npr.Cancelled):
+            child.report(0.1)
+
+
+def test_previews_are_made_only_when_due():
+    made, seen = [], []
+    monitor = npr.Monitor(on_preview=seen.append, preview_interval=3600).part(0, 1, str)
+    for step in range(3):
+        monitor.report(0, lambda step=step: made.append(step) or step)
+    assert (made, seen) == ([0], ["0"])
+
+
+def test_true_shows_a_progress_bar(capsys):
+    monitor = as_monitor(True)
+    monitor.report(1.0)
+    del monitor
+    assert "100%" in capsys.readouterr().err

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import napari_priors as npr
+from napari_priors.core.threads import single_threaded
+from napari_priors.denoising.diffusion import Diffusion
+from napari_priors.models.spectrum import normalised
+from napari_priors.models.trained import window_covariances
+
+CLEAN = npr.sample_image("camera")[60:316, 130:386].astype(float)
+BOTH = pytest.mark.parametrize("method", ["trained", "gsm"])
+
+
+def noise(sigma, shape=CLEAN.shape, seed=0):
+    return np.random.default_rng(seed).normal(0, sigma, shape)
+
+
+def rms(a, b=0):
+    return np.sqrt(np.mean(np.square(a - b, dtype=float)))
+
+
+def test_each_richer_model_denoises_better():
+    methods = ["wiener", "marginal", "gsm", "trained"]
+    errors = [rms(npr.denoise(CLEAN + noise(25), method=method), CLEAN) for method in methods]
+    assert errors == sorted(errors, reverse=True) and errors[0] < 13
+
+
+@BOTH
+def test_blind_beats_assuming_white_noise_on_microscopy(method):
+    noisy, clean = npr.sample_image("fluorescence"), npr.sample_image("clean-fluorescence")
+    blind = npr.denoise(noisy, method=method)
+    assert rms(blind, clean) < rms(
+        npr.denoise(noisy, method=method, sigma=rms(noisy * 1.0, clean)), clean
+    )
+    assert blind.mean() == pytest.approx(noisy.mean(), rel=1e-3)
+
+
+@BOTH
+def test_colour_does_better_than_separate_channels(method):
+    noisy, clean = npr.sample_image("noisy-astronaut"), npr.sample_image("astronaut")
+    apart = npr.denoise(noisy, method=method, rgb=False, channel_axis=-1)
+    assert rms(npr.denoise(noisy, method=method), clean) < 0.93 * rms(apart, clean)
+
+
+@BOTH
+@pytest.mark.parametrize("name", ["camera", "grass", "gravel", "weave", "fur"])
+def test_clean_images_keep_their_detail(method, name):
+    clean = npr.sample_image(name)
+    assert rms(npr.denoise(clean, method=method), clean) < 2.5
+
+
+def test_pure_noise_becomes_flat():
+    result = npr.denoise(noise(1))
+    assert result.std() < 0.06 and np.abs(result).max() < 0.6
+
+
+@BOTH
+def test_strength_scales_the_noise_level(method):
+    noisy = CLEAN + noise(20)
+    stronger = npr.denoise(noisy, method=method, sigma=20, strength=1.5)
+    np.testing.assert_allclose(stronger, npr.denoise(noisy, method=method, sigma=30), atol=0.02)
+    np.testing.assert_array_equal(npr.denoise(noisy, method=method, strength=0), noisy)
+
+
+@BOTH
+def test_threads_do_not_change_the_result(method):
+    stack = CLEAN + noise(20, (3, *CLEAN.shape))
+    with single_threaded():
+        alone = npr.denoise(stack, method=method)
+    np.testing.assert_array_equal(npr.denoise(stack, method=method), alone)
+
+
+def test_planes_of_a_stack_are_independent():
+    stack = (CLEAN + noise(20)).reshape(4, 64, 4, 64).swapaxes(1, 2)
+    together = npr.denoise(stack, sigma=20)
+    np.testing.assert_allclose(together[2, 1], npr.denoise(stack[2, 1], sigma=20), atol=0.01)
+
+
+def test_tiles_leave_no_seam(monkeypatch):
+    noisy = CLEAN + noise(40)
+    whole = npr.denoise(noisy, sigma=40)
+    monkeypatch.setattr(Diffusion, "tile_size", 100)
+    assert 0 < np.abs(npr.denoise(noisy, sigma=40) - whole).max() < 0.02 * 40
+
+
+def test_window_covariances_match_those_of_real_noise():
+    taps = np.array([0.3, 1, 0.3])
+    field = ndimage.correlate1d(noise(1, (1024, 1024)), taps / np.linalg.norm(taps), mode="wrap")
+    along_rows = (1 + 0.6 * np.cos(np.linspace(0, np.pi, 33))) ** 2
+    covariances = window_covariances(normalised(np.tile(along_rows, (33, 1)))[0], 2, 2)
+    for covariance in covariances:
+        windows = np.lib.stride_tricks.sliding_window_view(field, (2, 2)).reshape(-1, 4)
+        np.testing.assert_allclose(covariance, np.cov(windows.T), atol=0.02)
+        field = field.reshape(len(field) // 2, 2, -1, 2).sum(axis=(1, 3)) / 2
