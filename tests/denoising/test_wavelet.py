@@ -44,11 +44,11 @@ def test_bands_reconstruct_all_but_the_lowpass_residual():
     image = ndimage.laplace(ndimage.laplace(np.pad(noise((20, 31)), 30))).astype(np.float32)
     analysis = Analysis(NoisyPlane(image, WHITE), 4)
 
-    def coefficients(k):
-        for level, (values, (rows, columns)) in analysis.bands(k, False):
-            yield level, values[0, BORDER : BORDER + rows, BORDER : BORDER + columns].copy()
+    def everything(level, band, out):
+        rows, columns = band.shape
+        out[:, :columns] = band.values[0, BORDER : BORDER + rows, BORDER : BORDER + columns]
 
-    total = sum(analysis.adjoint_spectrum(k, coefficients(k)) for k in range(8))
+    total = sum(analysis.noise_spectrum(k, False, everything) for k in range(8))
     assert rms(analysis.plane_of(total) - image) < 1e-3 * rms(image)
 
 
@@ -82,8 +82,9 @@ def test_kernel_gives_the_posterior_mean_of_the_slides():
     expected = y[4] - (special.softmax(log_likelihoods, axis=0) * wiener).sum(axis=0)
 
     estimator = gsm.scale_mixtures(WHITE, 2, 1, True)[2]
-    found = estimator.noise_in(band, estimator.solve(estimator.measure(band)))
-    assert rms(found.ravel() - expected) < 0.1 * rms(expected)
+    found = np.empty_like(band.values[0])
+    estimator.noise_in(band, estimator.solve(estimator.measure(band)), found)
+    assert rms(found[:rows, :columns].ravel() - expected) < 0.1 * rms(expected)
 
 
 def test_marginal_matches_the_closed_form_for_a_laplacian():

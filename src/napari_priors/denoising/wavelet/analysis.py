@@ -1,6 +1,7 @@
 """A noisy plane taken apart into bands, and changes to those bands put back together."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import fft, ndimage
@@ -14,6 +15,10 @@ from .spikes import flatten_spikes
 
 # Coefficients further than this into the padding hardly reach the plane, and are left alone.
 _MARGIN = 4
+
+# Once it has freed a large block, glibc keeps that much memory for reuse (see mallopt(3)). Without
+# this, each call spends a tenth of its time on page faults. The block itself is never touched.
+np.empty(30 << 20, np.uint8)
 
 
 def _local_deviations(variance: Array, n_scales: int) -> list[Array]:
@@ -58,6 +63,17 @@ class Analysis:
         )
         return rows, columns
 
+    def _rows(self, scale: int, window: Window, count: int) -> tuple[Array, Array]:
+        """Room for `count` copies of a window's rows: whole, and from its first column on.
+
+        Transforms work on the first view and kernels on the second, with no copy between them.
+        """
+        (rows, columns), width = window, self._pyramid.shapes[scale][1]
+        shape = (count, rows.stop - rows.start, padded_length(width) + LANES)
+        size = math.prod(shape)
+        memory = np.empty(size + columns.start, np.float32)
+        return memory[:size].reshape(shape)[..., :width], memory[columns.start :].reshape(shape)
+
     def _sample(self, level: int, orientation: int, scale: int, out: Array) -> None:
         """Write a level's coefficients on the grid of `scale`, over the local noise level."""
         mask = self._masks[level][orientation]
@@ -66,40 +82,46 @@ class Analysis:
         product = np.zeros((height, width // 2 + 1), np.complex64)
         self._pyramid.add_product(product, self._turned if level else self._spectrum, mask)
         filled = product[:, : mask.shape[1]]
-        filled[...] = fft.ifft(filled, axis=0, norm="ortho", overwrite_x=True)
-        values = fft.irfft(product[rows], width, norm="ortho")[:, columns]
+        np.fft.ifft(filled, axis=0, norm="ortho", out=filled)
+        np.fft.irfft(product[rows], width, norm="ortho", out=out)
         if self._deviations:
-            values /= self._deviations[scale][rows, columns]
-        out[:, : values.shape[1]] = values
+            out[:, columns] /= self._deviations[scale][rows, columns]
 
     def bands(self, orientation: int, with_parents: bool) -> Iterator[tuple[int, Band]]:
         """Each level and its band, from coarse to fine. A band is valid until the next comes."""
-        for level in reversed(range(1, len(self._masks))):
+        for level in reversed(range(len(self._masks))):
             scale = grid_of(level)
+            if level:
+                whole, values = self._rows(scale, self._bordered[scale], 2)
+                if with_parents and level + 1 < len(self._masks):
+                    self._sample(level + 1, orientation, scale, whole[1])
+            elif with_parents:
+                values[1] = values[0]
+            self._sample(level, orientation, scale, whole[0])
             rows, columns = (span.stop - span.start for span in self._windows[scale])
-            values = np.zeros((2, rows + 2 * BORDER, padded_length(columns) + LANES), np.float32)
-            if with_parents and level + 1 < len(self._masks):
-                self._sample(level + 1, orientation, scale, values[1])
-            self._sample(level, orientation, scale, values[0])
+            values[..., columns + 2 * BORDER :] = 0
             yield level, Band(values, (rows, columns))
-        values[1] = values[0]
-        self._sample(0, orientation, 0, values[0])
-        yield 0, Band(values, (rows, columns))
 
-    def adjoint_spectrum(self, orientation: int, bands: Iterator[tuple[int, Array]]) -> Array:
-        """The spectrum that one orientation's coefficients stand for, given in `bands`' order."""
+    def noise_spectrum(
+        self, orientation: int, with_parents: bool, estimate: Callable[[int, Band, Array], None]
+    ) -> Array:
+        """The spectrum of what ``estimate(level, band, out)`` finds in one orientation's bands."""
         total = np.zeros_like(self._spectrum)
-        for level, values in bands:
-            scale = grid_of(level)
+        for level, band in self.bands(orientation, with_parents):
+            scale, mask = grid_of(level), self._masks[level][orientation]
             rows, columns = self._windows[scale]
+            (whole,), (values,) = self._rows(scale, self._windows[scale], 1)
+            estimate(level, band, values)
+            whole[:, : columns.start] = whole[:, columns.stop :] = 0
             if self._deviations:
-                values *= self._deviations[scale][rows, columns]
-            whole = np.zeros(self._pyramid.shapes[scale], np.float32)
-            whole[rows, columns] = values
+                whole[:, columns] *= self._deviations[scale][rows, columns]
+            spectrum = np.empty(mask.shape, np.complex64)
+            spectrum[: rows.start] = spectrum[rows.stop :] = 0
+            np.fft.rfft(whole, norm="ortho", out=spectrum[rows])
+            np.fft.fft(spectrum, axis=0, norm="ortho", out=spectrum)
             if level == 0:  # the others are all in, and the highpass masks have no phase
                 total *= self._pyramid.phase.conjugate()
-            mask = self._masks[level][orientation]
-            self._pyramid.add_product(total, self._pyramid.transform(whole), mask)
+            self._pyramid.add_product(total, spectrum, mask)
         return total
 
     def plane_of(self, spectrum: Array) -> Array:

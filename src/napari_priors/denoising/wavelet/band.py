@@ -19,7 +19,7 @@ class Band(NamedTuple):
     """Coefficients of `shape`, over the local noise level, with `BORDER` more on every side.
 
     `values` is (band and then any parent, row, column). Rows are filled up with zeros to a whole
-    number of vectors, plus one.
+    number of vectors, with at least one to spare.
     """
 
     values: Array

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
@@ -13,6 +13,7 @@ from ...core.threads import parallel_map
 from ...core.types import Array, Shape
 from ..noisy import NoisyPlane
 from .analysis import Analysis
+from .band import Band
 from .frame import N_ORIENTATIONS
 from .gsm import scale_mixtures
 from .scalar import Marginal, Wiener
@@ -80,16 +81,16 @@ class WaveletDenoiser:
         estimators = self._estimators(plane)
         analysis = Analysis(plane, self.n_scales)
 
-        def noise_in_bands(k: int) -> Iterator[tuple[int, Array]]:
-            for level, band in analysis.bands(k, estimators[k][0].uses_parent):
+        def noise_spectrum(k: int) -> Array:
+            def estimate(level: int, band: Band, out: Array) -> None:
                 monitor.check()
                 estimator = estimators[k][level]
                 prior = fitted[k][level] if fitted else estimator.solve(estimator.measure(band))
-                yield level, estimator.noise_in(band, prior)
+                estimator.noise_in(band, prior, out)
 
-        spectra = parallel_map(
-            lambda k: analysis.adjoint_spectrum(k, noise_in_bands(k)), range(N_ORIENTATIONS)
-        )
+            return analysis.noise_spectrum(k, estimators[k][0].uses_parent, estimate)
+
+        spectra = parallel_map(noise_spectrum, range(N_ORIENTATIONS))
         noise = analysis.plane_of(reduce(operator.iadd, spectra))
         monitor.report(1.0)
         return plane.values - noise

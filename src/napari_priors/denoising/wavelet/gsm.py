@@ -21,9 +21,9 @@ _FIT_SAMPLES = 1 << 15
 # Runs of this many coefficients keep the kernel's scratch in the first-level cache.
 _RUN = 192
 # The prior is flat in log z over this range.
-_LOWEST, _HIGHEST = -15.0, 3.5
+_LOWEST, _HIGHEST = -15.0, 3.0
 # Below this signal-to-noise ratio, all values of z give the same estimate and share one entry.
-_FAINT = 0.3
+_FAINT = 0.5
 # One more hypothesis is a spot, much stronger than any z allows, whose coefficients are kept.
 _SPOT_VARIANCE, _SPOT_WEIGHT = 30.0, 0.01
 
@@ -57,8 +57,8 @@ class ScaleMixture:
         """The arguments that both kernels start with."""
         _, rows, stride = band.values.shape
         offsets = self._pairs @ (rows * stride, stride, 1) + BORDER * (stride + 1)
-        lines = np.arange(len(self._pairs) + 1) * run
-        scratch = np.ones((3, lines.size * run), np.float32)
+        lines = np.arange(len(self._pairs)) * run
+        scratch = np.empty((2, len(self._pairs) * run), np.float32)
         return band.values.reshape(-1), stride, offsets, self._n_even, lines, scratch
 
     def measure(self, band: Band) -> Array:
@@ -100,13 +100,11 @@ class ScaleMixture:
             ((self._centre @ even)[:, None] / variances[:n_even]).astype(np.float32),
         )
 
-    def noise_in(self, band: Band, mixture: Mixture) -> Array:
-        """The expected noise in each coefficient, y - E(x|y)."""
+    def noise_in(self, band: Band, mixture: Mixture, out: Array) -> None:
+        """Write the expected noise, y - E(x|y), to rows that are as long as the band's."""
         rows, columns = band.shape
-        out = np.empty((rows, padded_length(columns)), np.float32)
         run = padded_length(math.ceil(columns / math.ceil(columns / _RUN)))
-        expected_noise(*self._layout(band, run), *mixture, out)
-        return out[:, :columns]
+        expected_noise(*self._layout(band, run), *mixture, rows, columns, out)
 
 
 def _whitener(covariance: Array) -> Array:

@@ -13,7 +13,7 @@ from ...core.types import Array
 from ...linear.taps import mix_taps
 from .band import BLOCK
 
-N_Z = 6
+N_Z = 5
 # exp(x) is taken as (1 + x / 16) ** 16. That is ample for weighing values of z, and three times
 # faster than an accurate exponential.
 SHARPNESS = 16
@@ -86,6 +86,20 @@ def _likelihood(scaled_logarithm: Any) -> Any:
     return weight
 
 
+@helper
+def _add_row(sums: Any, value: Any, table: Array, row: int) -> Any:
+    """One sum for each z, plus `value` times a row of `table`. A tuple stays in registers."""
+    a, b, c, d, e = sums
+    first = row * N_Z
+    return (
+        a + value * at(table, first),
+        b + value * at(table, first + 1),
+        c + value * at(table, first + 2),
+        d + value * at(table, first + 3),
+        e + value * at(table, first + 4),
+    )
+
+
 @kernel
 def expected_noise(
     values: Array,
@@ -98,31 +112,38 @@ def expected_noise(
     odd: Array,
     log_likelihood: Array,
     noise: Array,
+    rows: int,
+    columns: int,
     out: Array,
 ) -> None:
-    """Average the Wiener estimates of the noise over the posterior of z. `scratch` starts as 1."""
-    rows, columns = out.shape
+    """Average the Wiener estimates of the noise over the posterior of z."""
     run, n_coordinates = at(lines, 1), even.shape[1] + odd.shape[1]
-    folded = logarithms = scratch[0]
-    coordinates, estimates = scratch[1], scratch[2]
+    folded, coordinates = scratch[0], scratch[1]
+    zero = splat(0.0)
+    zeros = (zero, zero, zero, zero, zero)
     for y in range(rows):
         for left in range(0, columns, run):
             n = min(run, columns - left)
             _fold(values, y * stride + left, pairs, n_even, lines, n, folded)
             _mix(folded, 0, lines, even, coordinates, 0, n)
             _mix(folded, n_even, lines, odd, coordinates, even.shape[1], n)
-            _mix(coordinates, 0, lines, noise, estimates, 0, n)
-            for i in range(n_coordinates):
-                for x in range(i * run, i * run + n, LANES):
-                    store(coordinates, x, load(coordinates, x) * load(coordinates, x))
-            _mix(coordinates, 0, lines, log_likelihood, logarithms, 0, n)
             for x in range(0, n, LANES):
-                best = splat(0.0)
+                sums = _add_row(zeros, 1.0, log_likelihood, n_coordinates)
+                for i in range(n_coordinates):
+                    value = load(coordinates, i * run + x)
+                    sums = _add_row(sums, value * value, log_likelihood, i)
                 for z in range(N_Z):
-                    best = maximum(best, load(logarithms, z * run + x))
-                evidence, mean = _likelihood(0.0 - best), splat(0.0)
+                    store(folded, z * run + x, sums[z])
+            for x in range(0, n, LANES):
+                estimates = zeros
+                for i in range(even.shape[1]):
+                    estimates = _add_row(estimates, load(coordinates, i * run + x), noise, i)
+                best = zero
                 for z in range(N_Z):
-                    weight = _likelihood(load(logarithms, z * run + x) - best)
+                    best = maximum(best, load(folded, z * run + x))
+                evidence, mean = _likelihood(zero - best), zero
+                for z in range(N_Z):
+                    weight = _likelihood(load(folded, z * run + x) - best)
                     evidence += weight
-                    mean += weight * load(estimates, z * run + x)
-                store(out, y * columns + left + x, mean / evidence)
+                    mean += weight * estimates[z]
+                store(out, y * stride + left + x, mean / evidence)

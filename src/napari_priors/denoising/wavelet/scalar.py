@@ -24,11 +24,11 @@ class Removal(NamedTuple):
 
 
 @kernel
-def _look_up(values: Array, table: Array, step: float, out: Array) -> None:
+def _look_up(values: Array, table: Array, step: float, rows: int, columns: int, out: Array) -> None:
     scale, last = np.float32(1 / step), np.float32(table.size - 2)
-    for y in range(out.shape[0]):
+    for y in range(rows):
         row, result = values[y + BORDER, BORDER:], out[y]
-        for x in range(result.size):
+        for x in range(columns):
             position = min(abs(row[x]) * scale, last)
             node = np.uint32(position)
             low, high = table[node], table[node + np.uint32(1)]
@@ -72,11 +72,9 @@ class ScalarEstimator:
         """
         raise NotImplementedError
 
-    def noise_in(self, band: Band, removal: Removal) -> Array:
-        """The expected noise in each coefficient."""
-        out = np.empty(band.shape, np.float32)
-        _look_up(band.values[0], removal.table, removal.step, out)
-        return out
+    def noise_in(self, band: Band, removal: Removal, out: Array) -> None:
+        """Write the expected noise in each coefficient."""
+        _look_up(band.values[0], removal.table, removal.step, *band.shape, out)
 
 
 class Wiener(ScalarEstimator):
