@@ -85,7 +85,8 @@ def rms(values):
 def assert_alike(result, expected, tolerance=2e-3):
     result, expected = numbers(result), numbers(expected)
     assert result.shape == expected.shape != (0,)
-    assert rms(result - expected) <= tolerance * rms(expected)
+    np.testing.assert_array_equal(np.isnan(result), np.isnan(expected))  # such as empty bins
+    assert rms(np.nan_to_num(result - expected)) <= tolerance * rms(np.nan_to_num(expected))
 
 
 @each_of(EVERY)
@@ -123,7 +124,9 @@ def test_the_result_is_in_the_units_of_the_input(name):
     for scale, offset, dtype in cases:
         result = EVERY[name]((scale * IMAGE + offset).astype(dtype))
         assert result.dtype == (np.float32 if dtype in (np.uint16, "f4") else np.float64)
-        assert_alike((result - offset) / scale, usual(name), 0.02 if name in TEXTURES else 2e-3)
+        # Samplers amplify a difference in the last digit into another, equally good, draw.
+        sampled = name in (*TEXTURES, "restore", "destripe")
+        assert_alike((result - offset) / scale, usual(name), 0.02 if sampled else 2e-3)
 
 
 @each_of(FILTERS | TEXTURES)

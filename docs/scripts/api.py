@@ -11,7 +11,8 @@ HEAD = """# API reference
 
 <!-- Made by scripts/api.py. Edit the docstrings, not this page. -->
 
-After `import napari_priors as npr`, which imports neither napari nor Qt, each name below is `npr.NAME`.
+After `import napari_priors as npr`, which imports neither napari nor Qt, each name below is
+`npr.NAME`.
 
 Any real dtype goes in, and is never written to. A result has the input's shape and units. It is
 float64 for float64 and for integers of 32 bits or more, and float32 otherwise. Wherever a model is
@@ -37,7 +38,7 @@ def signature(name, function):
         for parameter in inspect.signature(function).parameters.values()
         if parameter.name not in ("self", "cls")
     ]
-    return f"{name}{inspect.Signature(parameters)}"
+    return re.sub(r"<function .*? at \w+>", "...", f"{name}{inspect.Signature(parameters)}")
 
 
 def markdown(docstring):
@@ -62,15 +63,13 @@ def bullet(entry):
 
 
 def members(holder):
-    """A line for each documented public member of a class, module or object."""
-    for name, member in vars(
-        holder if inspect.isclass(holder) or inspect.ismodule(holder) else type(holder)
-    ).items():
+    """A line for each documented public method of a class or object, or class of a module."""
+    module = holder.__name__ if inspect.ismodule(holder) else holder.__module__
+    owner = holder if inspect.isclass(holder) or inspect.ismodule(holder) else type(holder)
+    for name, member in list(vars(owner).items()):
         member = getattr(member, "__func__", member)
-        ours = getattr(member, "__module__", None) == getattr(holder, "__module__", None) or (
-            inspect.isclass(member) and member.__module__ == holder.__name__
-        )
-        if not name.startswith("_") and (ours or isinstance(member, property)) and member.__doc__:
+        ours = isinstance(member, property) or getattr(member, "__module__", None) == module
+        if ours and not name.startswith("_") and member.__doc__:
             label = signature(name, member) if inspect.isfunction(member) else name
             yield f"- `{label}` {member.__doc__.splitlines()[0].replace('``', '`')}"
 

@@ -56,7 +56,8 @@ def make_parser() -> ArgumentParser:
     add("--clutter", help="row-stripes, column-stripes, branches, buildings or a .prior file")
     add("--mask", type=Path, metavar="FILE", help="an image that is not 0 where holes are")
     add("--psf", help="the width of a Gaussian blur in pixels, or an image of the kernel")
-    add("--estimate", choices=("mean", "map"), help="by default whichever suits the job")
+    add("--enhance", type=float, metavar="STRENGTH", help="sharpen edges whose blur is not known")
+    add("--estimate", choices=("mean", "map", "std"), help="by default whichever suits the job")
     add("--seed", dest="rng", type=int, default=0, metavar="SEED", help="default 0")
 
     add = _command(commands, "learn", "learn a Gibbs prior from examples", model_file).add_argument

@@ -30,7 +30,7 @@ from .inputs import (
 
 _KEYWORDS = {
     "denoise": ("method", "sigma", "noise", "strength"),
-    "restore": ("prior", "sigma", "noise", "clutter", "mask", "psf", "estimate", "rng"),
+    "restore": ("prior", "sigma", "noise", "clutter", "mask", "psf", "enhance", "estimate", "rng"),
 }
 
 

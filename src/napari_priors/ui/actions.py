@@ -47,11 +47,11 @@ def restore_map(viewer: Viewer) -> None:
 
 
 def remove_row_stripes(viewer: Viewer) -> None:
-    run_on_selection(viewer, "restore", "destriped", clutter="row-stripes")
+    run_on_selection(viewer, "restore", "destriped", clutter="row-stripes", sigma=0)
 
 
 def remove_column_stripes(viewer: Viewer) -> None:
-    run_on_selection(viewer, "restore", "destriped", clutter="column-stripes")
+    run_on_selection(viewer, "restore", "destriped", clutter="column-stripes", sigma=0)
 
 
 def grade(viewer: Viewer) -> None:

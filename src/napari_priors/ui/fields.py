@@ -161,8 +161,9 @@ class Form(QWidget):
     def show_row(self, field: Any, visible: bool) -> None:
         """Show or hide a field with its label."""
         widget = getattr(field, "native", field)
-        for part in filter(None, (widget, self._rows.labelForField(widget))):
-            part.setVisible(bool(visible))
+        widget.setVisible(bool(visible))
+        if label := self._rows.labelForField(widget):
+            label.setVisible(bool(visible))
 
     def is_empty(self) -> bool:
         return self._rows.rowCount() == 0

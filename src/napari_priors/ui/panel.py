@@ -212,6 +212,8 @@ class Panel(QWidget):
     def _apply_theme(self) -> None:
         theme = get_theme(self.viewer.theme)
         self.error.setStyleSheet(f"border-left: 3px solid {theme.error.as_hex()}; padding: 2px;")
+        accent = theme.current.as_hex()
+        self.run_button.setStyleSheet(f"QPushButton:enabled:!hover {{ background: {accent}; }}")
         palette = self._fold.toggleButton().palette()
         palette.setColor(palette.ColorRole.WindowText, QColor(theme.text.as_hex()))
         self._fold.toggleButton().setPalette(palette)

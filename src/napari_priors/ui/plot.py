@@ -45,6 +45,10 @@ class Plot(QWidget):
         self.item = self.widget.getPlotItem()
         self.curves: dict[str, Any] = {}
         self._image: Any = None
+        self.item.layout.setContentsMargins(1, 4, 6, 4)
+        for side in ("bottom", "left"):
+            # Before any label is set: with one, this call itself rescales the ticks.
+            self.item.getAxis(side).enableAutoSIPrefix(False)
         self._legend = self.item.addLegend(offset=(-4, 4), labelTextSize="8pt", verSpacing=-8)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -97,6 +101,10 @@ class Plot(QWidget):
         self._image.setImage(np.nan_to_num(np.asarray(values, float)))
         self._image.setRect(x[0], y[0], x[1] - x[0], y[1] - y[0])
 
+    def legend_below(self) -> None:
+        """Move the legend to the bottom right, out of the way of rising curves."""
+        self._legend.setOffset((-4, -4))
+
     def start_at_zero(self) -> None:
         """Fit the vertical axis to the curves, from 0 up."""
         top = max((curve.dataBounds(1)[1] or 0 for curve in self.curves.values()), default=0)
@@ -147,7 +155,6 @@ class Plot(QWidget):
         x, y, title = map(html.escape, self._labels)
         for side, label in (("bottom", x), ("left", y)):
             axis = self.item.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setLabel(label or None, color=ink)
             axis.setPen(theme.secondary.as_hex())
             axis.setTextPen(ink)

@@ -20,10 +20,10 @@ class ModelStore(Mapping[str, Any]):
     Examples
     --------
     >>> import napari_priors as npr
-    >>> store = ModelStore()
-    >>> store["mine"] = npr.load_model("zebra")
-    >>> list(store)
-    ['mine']
+    >>> npr.model_store["mine"] = npr.load_model("zebra")
+    >>> "mine" in npr.model_store
+    True
+    >>> del npr.model_store["mine"]
     """
 
     changed = Signal(str)

@@ -54,7 +54,8 @@ class TrainPanel(Panel):
             ModelChoice({"the shipped model": "trained"}, kinds=["denoiser"]),
             "The model to improve. The result is never worse than it on the held-out crops.",
         )
-        self.plot = self.add(Plot(self.viewer, "seconds", "held-out gain (dB)"))
+        self.plot = self.add(Plot(self.viewer, "seconds", "held-out gain (dB)", height=220))
+        self.plot.legend_below()
         self.continue_button = self.button("Continue", self._continue, "Train this model further.")
         self.use_button = self.button("Use in Denoise", self._use, "Denoise with this model.")
         self.save_button = self.button("Save…", self._save, "Save this model as a .prior file.")
@@ -86,11 +87,20 @@ class TrainPanel(Panel):
         gains = 10 * np.log10(errors[0] / errors)
         self.plot.line("latest", seconds, gains, style="points")
         self.plot.line("best, which is kept", seconds, np.maximum.accumulate(gains))
-        self.status.value = f"{gains.max():.2f} dB better than at the start, on held-out crops."
+        self._say_gain(errors[0], errors.min())
 
     def show_result(self, job: Job, model: Any) -> None:
         self.model, self._name = model, model_store.add(job.name, model)
         self._model_buttons.setEnabled(True)
+        self._say_gain(model.training.error_before, model.training.error_after)
+        job.call.update(n_iter=model.training.iterations)
+
+    def _say_gain(self, before: float, after: float) -> None:
+        self.status.value = (
+            f"{10 * np.log10(before / after):.2f} dB better than at the start, on held-out crops."
+            if after < before
+            else "No better than at the start so far, so the starting model is kept."
+        )
 
     def _show_rows(self) -> None:
         layer, channels = self.image.layer.value, self.image.channel_axis.value
