@@ -115,7 +115,7 @@ def bench_gain():
     The images are barbara, boat and lena. As on the slides, the peers get the best window or
     threshold for each image and level.
 
-    ![PSNR gain against noise level](pictures/gsm-gain.png)
+    ![PSNR gain against noise level](pictures/denoising-gain.png)
     """
     from matplotlib.figure import Figure as Chart
 
@@ -142,4 +142,4 @@ def bench_gain():
     axes.set_xticks(sigmas, map(str, sigmas))
     axes.minorticks_off()
     axes.legend(frameon=False)
-    chart.savefig(PICTURES / "gsm-gain.png", dpi=110)
+    chart.savefig(PICTURES / "denoising-gain.png", dpi=110)

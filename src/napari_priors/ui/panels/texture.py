@@ -106,6 +106,8 @@ class TexturePanel(Panel):
         }
         if self._has_groups and (off := [n for n, box in self.groups.items() if not box.value]):
             settings["without"] = off
+        if view.layer.rgb:  # napari takes floating-point colour to run from 0 to 1
+            settings["keep_dtype"] = True
         self.plot.clear()
         self._errors: list[float] = []
         self.suffix = "texture" if self.hole.value is None else "filled"
