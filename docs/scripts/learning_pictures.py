@@ -34,8 +34,9 @@ def textures():
         image = npr.sample_image(name)
         model = npr.learn_prior(image, levels=(0, 1), n_filters=10, rng=0)
         low, high = model.value_range
-        example = np.atleast_3d(image).mean(2)[:192, :192]
-        pair = (example - low) * 32 / (high - low) - 0.5, npr.sample_prior(model, (192, 192), rng=1)
+        example = (np.atleast_3d(image).mean(2)[:192, :192] - low) * 32 / (high - low) - 0.5
+        framed = np.pad(example, [(0, 192 - side) for side in example.shape], constant_values=32)
+        pair = framed, npr.sample_prior(model, (192, 192), rng=1)
         columns.append(np.vstack([*map(grey, pair)]))
     Image.fromarray(np.hstack(columns)).save(PICTURES / "learning-textures.png")
 

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from ...core.jit import helper, kernel
-from ...core.simd import LANES, at, exp2, floor, load, maximum, minimum, store
+from ...core.simd import LANES, at, exp2, floor, intrinsic, load, maximum, minimum, store
 from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
 

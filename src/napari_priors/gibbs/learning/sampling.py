@@ -15,7 +15,9 @@ from .chains import Chains
 from .plan import has_small_filters, lattice_shape
 
 # As in learning, part of each adjustment is kept and part acts for one sweep.
-_KEPT, _SPRING = 0.02, 0.3
+_KEPT, _SPRING = 0.04, 0.3
+# A steered chain cools over this share of its sweeps: a quench would freeze flaws in.
+_COOLING = 0.3
 _SNAPSHOTS = 20
 
 
@@ -39,17 +41,20 @@ def default_sweeps(model: GibbsModel, adjust: bool) -> int:
 class _Matcher:
     """Corrections to the potentials, bin by bin, that steer a chain to the recorded histograms."""
 
-    def __init__(self, targets: Sequence[Target], chains: Chains) -> None:
+    def __init__(self, targets: Sequence[Target], levels: Sequence[int], chains: Chains) -> None:
         bins = [_bins(t.centres, grid) for t, grid in zip(targets, chains.grids, strict=True)]
         self._to_grids = sparse.block_diag(bins, format="csr")
-        self._sizes = np.repeat(chains.sizes, [target.centres.size for target in targets])
+        lengths = [target.centres.size for target in targets]
+        self._sizes = np.repeat(chains.sizes, lengths)
+        # Coarse levels answer more slowly, and so bear more.
+        self._gains = np.repeat([2 if level else 1 for level in levels], lengths)
         self._wanted = self._sizes * np.concatenate([target.frequencies for target in targets])
-        self._starts = np.cumsum([0] + [target.centres.size for target in targets[:-1]])
+        self._starts = np.cumsum([0] + lengths[:-1])
         self._floor = 1 + 1e-3 * self._sizes
         self._kept = np.zeros(self._sizes.size)
         self.error = 1.0
 
-    def correction(self, counts: Array) -> Array:
+    def correction(self, counts: Array, keep: bool) -> Array:
         """What to add to the potentials on the grids, after a sweep that gave `counts`.
 
         The worst histogram's distance from its target becomes `error`.
@@ -59,7 +64,8 @@ class _Matcher:
             np.add.reduceat(np.abs(found - self._wanted) / self._sizes, self._starts).max() / 2
         )
         step = np.log((found + self._floor) / (self._wanted + self._floor)).clip(-1, 1)
-        self._kept += _KEPT * step
+        step *= self._gains
+        self._kept += _KEPT * keep * step
         return self._to_grids @ (self._kept + _SPRING * step)
 
 
@@ -94,8 +100,11 @@ def run_chain(
             for term, grid in zip(model.terms, chains.grids, strict=True)
         ]
     )
-    chains.set_potentials(energies)
-    matcher = _Matcher(model.learning.targets, chains) if adjust and model.learning else None
+    levels = [feature.level for feature in features]
+    matcher = (
+        _Matcher(model.learning.targets, levels, chains) if adjust and model.learning else None
+    )
+    chains.set_potentials(energies * (matcher is None))
     interval = max(n_sweeps // (2 * _SNAPSHOTS), 1)
 
     def snapshot() -> Array:
@@ -106,7 +115,9 @@ def run_chain(
         chains.sweep()
         late = 2 * done > n_sweeps
         if matcher:
-            chains.set_potentials(energies + matcher.correction(chains.counts()[0]))
+            coldness = min(done / (_COOLING * n_sweeps), 1)
+            correction = matcher.correction(chains.counts()[0], keep=coldness == 1)
+            chains.set_potentials(coldness * energies + correction)
             if late and matcher.error < closest[0]:
                 closest = (matcher.error, snapshot())
         monitor.report(done / n_sweeps, snapshot)
