@@ -9,7 +9,8 @@ from . import checks
 from .types import Array
 
 N_LEVELS = 32
-_SAMPLE_SIZE = 1 << 16
+# Golden-ratio steps cannot lock onto a row length or a pattern's period.
+_SAMPLE_PLACES = np.sort(np.arange(1 << 14) * 0.6180339887498949 % 1)
 
 
 def result_dtype(dtype: np.dtype) -> np.dtype:
@@ -34,10 +35,9 @@ def convert(values: Array, dtype: np.dtype) -> Array:
 
 def robust_range(values: Array) -> tuple[float, float]:
     """The 0.1 and 99.9 percentiles of the finite values, widened if they coincide."""
-    step = values.size // _SAMPLE_SIZE
-    # Golden-ratio steps cannot lock onto a row length or a pattern's period.
-    where = (np.arange(_SAMPLE_SIZE) * 0.6180339887498949 % 1 * values.size).astype(np.intp)
-    sample = np.sort((values.flat[where] if step > 1 else values.ravel()).astype(np.float64))
+    many = values.size > 2 * len(_SAMPLE_PLACES)
+    sample = values.flat[(_SAMPLE_PLACES * values.size).astype(np.intp)] if many else values.ravel()
+    sample = np.sort(sample.astype(result_dtype(values.dtype)))
     sample = sample[np.isfinite(sample)]
     trimmed = sample.size // 1000
     if sample.size and sample[trimmed] < sample[-1 - trimmed]:
