@@ -70,7 +70,8 @@ def bench_patterns():
     Each row is the seed farthest from the middle of its target, which is the range of a plain
     implementation of the published model, give or take 10%. Blobs are the connected
     regions in view, and the spread of their areas is the coefficient of variation of the whole
-    ones. The checkerboard is the RMS, in levels, of frequencies above 0.45 cycles per pixel on both axes.
+    ones. The checkerboard is the RMS, in levels, of frequencies above 0.45 cycles per pixel on both
+    axes.
     """
     for name, ranges in PATTERNS.items():
         runs = [measure_pattern(npr.grade(name, shape=(128, 128), rng=seed)) for seed in range(5)]

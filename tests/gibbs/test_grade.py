@@ -100,3 +100,12 @@ def test_an_unbounded_model_is_reported():
     model = npr.GibbsModel(terms=[npr.Term(filter="dx", potential=Quadratic(a=-1))])
     with pytest.raises(ValueError, match="without bound"):
         npr.grade(model, shape=(16, 16), n_iter=2000)
+
+
+def test_lazy_input_gives_the_same_lazily():
+    import dask.array as da
+
+    stack = np.random.default_rng(0).normal(size=(3, 20, 30))
+    lazy = npr.grade("perona-malik", da.from_array(stack, (1, 8, 8)))
+    assert isinstance(lazy, da.Array)
+    np.testing.assert_array_equal(lazy.compute(), npr.grade("perona-malik", stack))

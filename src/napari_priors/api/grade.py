@@ -8,9 +8,10 @@ import numpy as np
 
 from ..core import checks
 from ..core.monitor import Monitor, as_monitor
-from ..core.planes import Planes, decode_frame
+from ..core.planes import Planes, decode_frame, encode_frame, is_lazy
+from ..core.tiled import Block, Tiling, map_tiles
 from ..core.types import Array, ImageLike, Seed
-from ..core.units import N_LEVELS, Units
+from ..core.units import N_LEVELS, Units, result_dtype
 from ..gibbs.grade import evolve, schedule_for
 from ..models.files import ModelLike, as_model
 from ..models.gibbs import MAX_STEPS, Border, GibbsModel
@@ -45,6 +46,7 @@ def grade(
         A callable gets the number of steps done, and returns the GibbsModel for the next.
     image : array, optional
         Where to start; each plane and channel evolves alone. By default, uniform noise.
+        A dask or zarr array gives a lazy dask array, unless `n_frames` is given.
     shape : (rows, columns), optional
         The size of that noise, by default (256, 256).
     n_iter, step : optional
@@ -94,12 +96,25 @@ def grade(
     run = partial(evolve, model_at=model_at, n_iter=n_iter, step=step, border=border)
     if n_frames is not None:
         return _time_lapse(planes, units, run, n_iter, n_frames, keep_dtype, as_monitor(monitor))
+    if is_lazy(planes.array):
+        # A pattern's every pixel comes to depend on every other, so planes are not cut.
+        solve, whole = partial(_solve_block, run, units), Tiling(max(planes.shape), 0)
+        return map_tiles(planes, solve, whole, keep_dtype=keep_dtype, monitor=Monitor())
     return planes.map(
-        lambda frame, _, part: run(frame, monitor=part, on_step=lambda *_: None),
+        lambda frame, _, part: run(frame, monitor=part),
         units,
         keep_dtype=keep_dtype,
         monitor=as_monitor(monitor),
     )
+
+
+def _solve_block(
+    run: Callable[..., Array], units: Sequence[Units], block: Block, monitor: Monitor
+) -> Array:
+    results = np.empty(block.frames.shape, result_dtype(block.frames.dtype))
+    for raw, result in zip(block.frames, results, strict=True):
+        decode_frame(run(encode_frame(raw, units), monitor=monitor), units, raw, result)
+    return results
 
 
 def _time_lapse(

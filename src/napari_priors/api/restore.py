@@ -10,7 +10,7 @@ from ..core.monitor import Monitor, as_monitor
 from ..core.planes import Planes
 from ..core.tiled import Solver, Tiling, map_tiles
 from ..core.types import ImageLike, Seed
-from ..core.units import Units, checked_range
+from ..core.units import N_LEVELS, Units, checked_range
 from ..denoising.frames import Components
 from ..gibbs.restoration import clutter as cluttered
 from ..gibbs.restoration.langevin import Estimate, Settings
@@ -19,6 +19,7 @@ from ..gibbs.restoration.stripes import Direction, stripe_direction
 from ..models.base import Model
 from ..models.files import ModelLike, as_model
 from ..models.gibbs import MAX_STEPS, GibbsModel
+from ..models.noise import NoiseModel
 from ..models.trained import TrainedDenoiser
 from .damage import Holes, checked_psf, in_dtype
 from .noise import Survey, given_noise
@@ -26,6 +27,7 @@ from .restore_stages import ClutterStage, Layout, MainStage, StripeStage, apply_
 
 MAX_ENHANCE = 5
 _TILE, _HALO, _ALIGN = 1024, 32, 32
+_GRAIN = 1 / N_LEVELS  # of the range: behind clutter, fainter noise counts as the scene's own
 _STRIPE_TILING = Tiling(2048, 2)
 
 
@@ -66,7 +68,8 @@ def restore(
     sigma : float, optional
         The standard deviation of white noise, in the image's units. 0 leaves the noise alone.
     noise : NoiseModel or path, optional
-        A fuller description. With neither `sigma` nor `noise`, `estimate_noise` finds one.
+        A fuller description. With neither `sigma` nor `noise`, `estimate_noise` finds one;
+        behind clutter other than stripes, noise under 1/32 of the range is then left alone.
     clutter : GibbsModel, preset name or path, optional
         What was added to the scene: "row-stripes", "column-stripes", "branches",
         "bright-branches", or a model learned from examples on a plain ground.
@@ -122,6 +125,9 @@ def restore(
     model = survey.noise(None, known_noise)
     components, split_noise = survey.split(model)
     if added and not stripes:
+        if known_noise is None and kernel is None and max(n.sigma for n in split_noise) < _GRAIN:
+            model = NoiseModel()
+            components, split_noise = survey.split(model)
         scene = chosen if isinstance(chosen, GibbsModel) else as_model("buildings", GibbsModel)
         settings = Settings("map", cluttered.N_ITER, 0.33, 1.0, cluttered.TEMPERATURE, seed)
         stage = ClutterStage(

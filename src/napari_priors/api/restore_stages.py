@@ -33,7 +33,7 @@ from ..models.spectrum import WHITE
 from ..models.trained import TrainedDenoiser
 
 _SAMPLE_SIDE, _SAMPLE_COUNT = 64, 3  # per side of the mosaic on which the weight is chosen
-_NOISY_CLUTTER = 0.5  # levels of noise that would pass for clutter
+_NOISY_CLUTTER = 0.8  # levels of noise that would pass for clutter
 
 
 def apply_denoiser(model: TrainedDenoiser, observation: Observation, monitor: Monitor) -> Array:

@@ -37,7 +37,7 @@ def evolve(
     step: float | None,
     border: Border | None,
     monitor: Monitor,
-    on_step: Callable[[int, Array], None],
+    on_step: Callable[[int, Array], None] = lambda done, frame: None,
 ) -> Array:
     """Evolve each channel of a float32 frame in place. `on_step` sees it after every step.
 

@@ -29,9 +29,10 @@ _TABLE_1 = (
         for angle in (0, 90)
     ),
 )
+# At a period of 2 pixels, oblique waves alias into near copies of each other.
 _OBLIQUE = tuple(
     f"{phase}({s},{angle})"
-    for s in (2, 4, 6)
+    for s in (4, 6)
     for phase in ("Gcos", "Gsin")
     for angle in (30, 60, 120, 150)
 )
@@ -161,7 +162,7 @@ def filter_bank(*, oblique: bool = True) -> dict[str, Filter]:
     Parameters
     ----------
     oblique : bool
-        Include Gabor filters at every 30 degrees. Without them, these are the rows of Table 1.
+        Include Gabor filters of scales 4 and 6 at every 30 degrees. The rest are Table 1's.
 
     Returns
     -------

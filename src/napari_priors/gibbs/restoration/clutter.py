@@ -13,7 +13,7 @@ from .langevin import Estimate, Settings, schedule
 from .likelihood import Observation, PixelLikelihood
 
 N_ITER, TEMPERATURE = 600, 0.04
-_THICKEST = 7  # pixels: the start removes every line thinner than this
+_THICKEST = 5  # pixels: the start removes every line thinner than this
 _FAINTEST = 0.5  # levels: less than this is the scene's own grain
 _PRESENCE = Term(filter="delta", potential=ZhuMumford(a=4.2, b=1.2, gamma=1))
 

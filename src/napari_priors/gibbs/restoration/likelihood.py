@@ -80,7 +80,7 @@ class PixelLikelihood:
         advance_pixels(image, force, seen.values, self._precision, rates, seed, step, *seen.origin)
 
     def pull(self, image: Array, anchor: Array, variance: float) -> Array:
-        """The likeliest image if it is `anchor` plus white noise of `variance`; `image` is a guess."""
+        """The likeliest image if it is `anchor` plus white noise of `variance`."""
         share = variance * self._precision
         return anchor + share / (1 + share) * (self._observation.values - anchor)
 
@@ -162,7 +162,7 @@ class FilteredLikelihood:
         image -= self._image(drift)
 
     def pull(self, image: Array, anchor: Array, variance: float) -> Array:
-        """As `PixelLikelihood.pull`, by a few steps of conjugate gradients from `image`."""
+        """As `PixelLikelihood.pull`, by a few steps of conjugate gradients from the guess `image`."""
 
         def dot(a: Array, b: Array) -> float:
             # Half of the frequencies stand for their mirror images too.

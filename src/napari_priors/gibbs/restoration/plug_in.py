@@ -14,22 +14,27 @@ from .likelihood import Observation, likelihood_of
 Denoiser: TypeAlias = Callable[[Observation, Monitor], Array]
 
 N_ITER = 20
-P = dict(s0=4.5, s1=0.4, s1b=0.6, lam=0.2, mom=0.5)
+# The denoiser's noise level, in levels, falls from the first to that of the data plus the last.
+_FIRST, _LAST, _LAST_WITH_BLUR = 4.5, 0.3, 0.7
+_PRIOR_WEIGHT, _MOMENTUM = 0.17, 0.6
 
 
 def run_plug_in(
     denoiser: Denoiser, observation: Observation, n_iter: int, weight: float, monitor: Monitor
 ) -> Estimate:
-    """Half-quadratic splitting with momentum (Zhang et al. 2021), for holes and blur."""
+    """Half-quadratic splitting with momentum, for holes and blur."""
     likelihood = likelihood_of(observation)
-    last = float(np.hypot(observation.sigma, P["s1"] if observation.psf is None else P["s1b"]))
+    excess = _LAST if observation.psf is None else _LAST_WITH_BLUR
+    last = float(np.hypot(observation.sigma, excess))
     fitted = smooth = before = likelihood.start()
-    for step, sigma in enumerate(np.geomspace(max(P["s0"], 2 * last), last, n_iter).tolist()):
-        anchor = smooth + np.float32(P["mom"]) * (smooth - before)
-        fitted = likelihood.pull(fitted, anchor, sigma**2 / (P["lam"] * weight))
+    for step, sigma in enumerate(np.geomspace(max(_FIRST, 2 * last), last, n_iter).tolist()):
+        anchor = smooth + np.float32(_MOMENTUM) * (smooth - before)
+        fitted = likelihood.pull(fitted, anchor, sigma**2 / (_PRIOR_WEIGHT * weight))
         # Each flip gives the denoiser's own errors another direction, so they do not add up.
         flip = np.s_[:: 1 - 2 * (step & 1), :: 1 - (step & 2)]
         flipped = Observation(np.ascontiguousarray(fitted[flip]), sigma)
         before, smooth = smooth, np.ascontiguousarray(denoiser(flipped, monitor.quiet())[flip])
         monitor.report((step + 1) / n_iter, lambda: Estimate(likelihood.crop(smooth).copy()))  # noqa: B023
+    if observation.psf is None:  # give the known pixels back what the excess smoothed away
+        smooth = likelihood.pull(smooth, smooth, excess**2)
     return Estimate(likelihood.crop(smooth))

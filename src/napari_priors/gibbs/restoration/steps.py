@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from ...core.jit import kernel
+from ...core.simd import intrinsic
 from ...core.types import Array
 
 # From the sum of two signed 32-bit integers to sqrt(2) times the mean of two unit draws.
@@ -65,8 +65,8 @@ def advance_pixels(
     """Eq. 19 in place, for noise that is independent between pixels.
 
     `rates` is float32 (step size, prior weight, +-sqrt(temperature)). `precision` is 1 / variance,
-    and may be one row that stands for all. Each pixel's step shrinks with its own precision, so that
-    exact pixels and holes are both stable.
+    and may be one row that stands for all. Each pixel's step shrinks with its own precision, so
+    that exact pixels and holes are both stable.
     """
     size, weight, kick = rates[0], rates[1], rates[2]
     width = image.shape[1]
