@@ -23,7 +23,7 @@ from .table import statistics_table
 # Added to variances, which start at 1, so that the empty bands of a grating do no harm.
 _FLOOR = 1e-5
 _NUDGE = 0.01
-_HISTORY = 10
+_HISTORY = 7
 _SPECTRAL_GROUPS = {"highpass_variance", "lowpass_spread", "lowpass_autocorrelation"}
 
 

@@ -81,7 +81,7 @@ class Analysis:
         # One axis at a time skips the columns that a parent lacks and the rows that are not needed.
         product = np.zeros((height, width // 2 + 1), np.complex64)
         self._pyramid.add_product(product, self._turned if level else self._spectrum, mask)
-        filled = product[:, : mask.shape[1]]
+        filled: Array = product[:, : mask.shape[1]]
         np.fft.ifft(filled, axis=0, norm="ortho", out=filled)
         np.fft.irfft(product[rows], width, norm="ortho", out=out)
         if self._deviations:
