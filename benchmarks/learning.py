@@ -93,7 +93,7 @@ def bench_texture():
     """Ten filters chosen from the whole bank on two levels for a sample texture. The error is the
     worst over those filters, for one default 192 x 192 sample.
     """
-    for name in ("grass", "brick"):
+    for name in ("grass", "fur", "brick"):
         model = npr.learn_prior(npr.sample_image(name), **TEXTURE)
         error = max(errors(model, npr.sample_prior(model, (192, 192), rng=1)))
         yield Figure(f"{name}: sample", error, at_most=0.06)

@@ -44,7 +44,7 @@ def test_cancel_leaves_nothing(panel, viewer, wait, qtbot):
     qtbot.waitUntil(lambda: "learning" in viewer.layers, timeout=60_000)
     panel.job.cancel()
     wait()
-    assert (len(viewer.layers), len(npr.model_store)) == (1, 0)
+    assert (len(viewer.layers), len(npr.model_store), panel.status.value) == (1, 0, "")
 
 
 @pytest.mark.parametrize(("field", "text"), [("filters", "dz"), ("levels", "one")])

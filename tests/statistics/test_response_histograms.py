@@ -78,9 +78,9 @@ def test_images_count_equally_whatever_their_size(camera):
     np.testing.assert_allclose(both.frequencies, np.mean(each, axis=0))
 
 
-@pytest.mark.parametrize("top", [10, 100, 1000])
-def test_bins_line_up_with_integer_data(top):
-    image = np.random.default_rng(0).integers(top, size=(400, 400)).astype(np.uint16)
+@pytest.mark.parametrize(("top", "dtype"), [(10, "u1"), (25, "f4"), (100, "i2"), (1000, "u2")])
+def test_bins_line_up_with_integer_data(top, dtype):
+    image = np.random.default_rng(0).integers(top, size=(400, 400)).astype(dtype)
     used = np.trim_zeros(npr.response_histograms(image, "delta")["delta"].frequencies)[1:-1]
     assert used.min() > 0.85 * used.max()
 

@@ -167,6 +167,8 @@ class Images:
             masked = self._sources[index][1] is not None
             share = planes.n_frames if masked or not limit else -(-limit // len(chosen))
             frames = planes.sample_indices(share)
+            if masked and limit:  # the caller ends the search, once it has found enough
+                np.random.default_rng(0).shuffle(frames)
             for done, frame in enumerate(frames):
                 monitor.report((index + done / len(frames)) / count)
                 for kind, read in self._readers(index, planes, [frame]):
@@ -231,7 +233,8 @@ def _some_finite(values: Array, count: int) -> Array:
 
 def _default_range(values: Array, dtype: np.dtype) -> _Range:
     low, high = robust_range(values)
-    if dtype.kind not in "iu":
+    is_whole = dtype.kind in "iu" or np.array_equal(values, np.rint(values))
+    if not is_whole or high - low <= 1:
         return low, high
     # Each level takes the same number of whole values; otherwise histograms would be combs.
     low = math.floor(low)

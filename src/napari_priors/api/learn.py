@@ -65,7 +65,7 @@ def learn_prior(
         The sweeps of learning once the filters are chosen. By default 1000 for models like p3, 4000
         for those like p_s, and 400 with large filters.
     start : GibbsModel, preset name or path, optional
-        Go on from this model. Its filters stay, and any `filters` or `n_filters` add to them.
+        Go on from this model. Its filters and pooling stay; `filters` or `n_filters` add more.
     mask : array, optional
         Learn only from the pixels where this is not 0.
     value_range : (low, high), optional
@@ -115,11 +115,13 @@ def learn_prior(
         observed = {f: m for f, m in observed.items() if len(m.per_image) or f in terms}
     require_responses(list(observed), list(observed.values()))
 
+    earlier = before.learning if before and before.learning else Learning(targets=())
+    pooled = bool(pooled) or earlier.pooled
     record = Learning(
         targets=(),
         intensities=tuple(intensities.mean.round(8)),
-        n_sweeps=before.learning.n_sweeps if before and before.learning else 0,
-        pooled=bool(pooled),
+        n_sweeps=earlier.n_sweeps,
+        pooled=pooled,
     )
     run = Minimax(pool(observed) if pooled else observed, record, list(terms.values()), generator)
     units = Units.of_levels(examples.value_range)

@@ -49,7 +49,7 @@ class _Matcher:
         # Coarse levels answer more slowly, and so bear more.
         self._gains = np.repeat([2 if level else 1 for level in levels], lengths)
         self._wanted = self._sizes * np.concatenate([target.frequencies for target in targets])
-        self._starts = np.cumsum([0] + lengths[:-1])
+        self._starts = np.cumsum([0, *lengths[:-1]])
         self._floor = 1 + 1e-3 * self._sizes
         self._kept = np.zeros(self._sizes.size)
         self.error = 1.0

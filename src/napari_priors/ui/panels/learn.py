@@ -116,8 +116,14 @@ class LearnPanel(Panel):
 
     def start(self, call: Call, suffix: str | None = None, on_result: Any = None) -> Job:
         job = super().start(call, suffix, on_result)
-        job.ended.connect(self._chains.remove)
+        job.ended.connect(self._tidy)
         return job
+
+    def _tidy(self) -> None:
+        """Take away what showed the work in progress."""
+        self._chains.remove()
+        if self._shown and self._shown[0] is not self.model:
+            self.status.value = ""
 
     def show_preview(self, job: Job, preview: Any) -> None:
         if job.call.name == "sample_prior":
@@ -163,7 +169,8 @@ class LearnPanel(Panel):
         labels = [term.label for term in model.terms]
         self.term.set_options({"all filters": None} | {label: i for i, label in enumerate(labels)})
         self._shown = model, histograms
-        self._redraw(clear=not before or labels != [term.label for term in before[0].terms])
+        last = before[0] if before else self.model
+        self._redraw(clear=last is self.model or labels != [term.label for term in last.terms])
 
     def _redraw(self, clear: bool = True) -> None:
         if self._shown is None:
