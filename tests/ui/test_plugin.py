@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from napari.components import ViewerModel
 from npe2 import PluginManifest
 from qtpy.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLineEdit, QMenu
 
@@ -113,7 +114,7 @@ def test_no_state_of_a_panel_raises(viewer, open_panel, wait, name, monkeypatch,
 
 def test_every_sample_opens(viewer):
     for sample in OFFERED.sample_data:
-        viewer.layers.clear()
+        viewer = ViewerModel()  # the same plugins, without the cost of drawing
         layer = viewer.open_sample(PLUGIN, sample.key)[0]
         np.testing.assert_array_equal(layer.data, npr.sample_image(sample.key))
 

@@ -3,6 +3,7 @@
 import atexit
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
@@ -17,6 +18,7 @@ from .store import is_model, model_store
 from .views import unwrapped
 
 Handler = Callable[["Job", Any], Any]
+_PREVIEW_SHARE = 0.1  # of the time
 running: set["Job"] = set()
 
 
@@ -85,6 +87,7 @@ class Job(QObject):
         self._on_result, self._on_preview = on_result, on_preview
         self._results = ResultLayers(self.viewer)
         self._fraction, self._previews = 0.0, list[Any]()
+        self._next_preview = 0.0
         self._posted = threading.Event()
         # Not a pool: Qt's has one thread a core, so a third job would wait unseen.
         self._thread = threading.Thread(target=self._work, name="napari-priors job", daemon=True)
@@ -174,7 +177,6 @@ class Job(QObject):
         finished, succeeded = self._worked, False
         if finished:
             running.discard(self)
-        previews, self._previews = self._previews, []
         try:
             self.monitor.check()
             if finished:
@@ -183,8 +185,7 @@ class Job(QObject):
                 succeeded = True
             else:
                 self.progressed.emit(self._fraction)
-                if previews and self._on_preview:
-                    self._on_preview(self, previews[0])
+                self._show_preview()
         except Cancelled:
             pass
         except Exception as error:
@@ -192,6 +193,13 @@ class Job(QObject):
             self.failed.emit(error_sentence(error))
         if finished:
             self._end(succeeded)
+
+    def _show_preview(self) -> None:
+        began = time.monotonic()
+        if self._previews and self._on_preview and began >= self._next_preview:
+            self._on_preview(self, self._previews.pop())
+            # Drawing holds the GIL, so where it is slow it must be rare or it slows the job.
+            self._next_preview = began + (time.monotonic() - began) / _PREVIEW_SHARE
 
     def _end(self, succeeded: bool) -> None:
         self.viewer.layers.events.removed.disconnect(self._layer_removed)

@@ -54,6 +54,7 @@ class Panel(QWidget):
         self.form, self.expert = Form(), Form()
         self.status, self.error = Text(), Text()
         self.run_button = QPushButton(self.run_label or "")
+        self.run_button.setEnabled(self.run_label is not None)
         self.run_button.clicked.connect(self.run)
         self.copy_button = QPushButton("Copy Python")
         set_tooltip(self.copy_button, "Copy the call that makes the last result again.")

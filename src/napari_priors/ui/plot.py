@@ -33,6 +33,17 @@ def write_csv(path: str | Path, rows: Iterable[Sequence[Any]]) -> None:
         csv.writer(file).writerows([cell(value) for value in row] for row in rows)
 
 
+class _Axis(pg.AxisItem):
+    """Labels only 1 and 3 in each decade of a long logarithmic axis, where more would overlap."""
+
+    def logTickStrings(self, values: Any, scale: float, spacing: Any) -> list[str]:
+        labels = super().logTickStrings(values, scale, spacing)
+        if abs(self.range[1] - self.range[0]) < 1:
+            return labels
+        leading = (round(10 ** (value % 1)) for value in values)
+        return [label * (digit in (1, 3, 10)) for label, digit in zip(labels, leading, strict=True)]
+
+
 class Plot(QWidget):
     """Named curves or one image. Drawing a name again updates it, which suits live plots."""
 
@@ -41,7 +52,8 @@ class Plot(QWidget):
     ) -> None:
         super().__init__()
         self._viewer, self._height = viewer, height
-        self.widget = pg.PlotWidget(enableMenu=False)
+        axes = {side: _Axis(side) for side in ("bottom", "left")}
+        self.widget = pg.PlotWidget(enableMenu=False, axisItems=axes)
         self.item = self.widget.getPlotItem()
         self.curves: dict[str, Any] = {}
         self._image: Any = None
