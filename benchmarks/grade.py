@@ -67,7 +67,7 @@ def measure_pattern(image):
 def bench_patterns():
     """The six patterns of Fig. 14 at 128 x 128, on seeds 0 to 4.
 
-    Each row is the seed farthest from the middle of its target, which is the range of a plain
+    Each row is the worst seed. Its target is the range of a plain
     implementation of the published model, give or take 10%. Blobs are the connected
     regions in view, and the spread of their areas is the coefficient of variation of the whole
     ones. The checkerboard is the RMS, in levels, of frequencies above 0.45 cycles per pixel on both
@@ -76,7 +76,8 @@ def bench_patterns():
     for name, ranges in PATTERNS.items():
         runs = [measure_pattern(npr.grade(name, shape=(128, 128), rng=seed)) for seed in range(5)]
         for key, (low, high) in ranges.items():
-            worst = max((run[key] for run in runs), key=lambda v: abs(v - (low + high) / 2))
+            middle = (low + high) / 2 if low else 0
+            worst = max((run[key] for run in runs), key=lambda v: abs(v - middle))
             yield Figure(f"{name}: {key}", worst, "", round(0.9 * low, 3), round(1.1 * high, 3))
         yield Figure(f"{name}: checkerboard", max(run["checkerboard"] for run in runs), at_most=0.3)
 
@@ -138,12 +139,12 @@ def bench_speed():
     """
     from medpy.filter.smoothing import anisotropic_diffusion
 
-    for side, n_iter in ((256, 200), (1024, 50)):
+    for side, n_iter in ((256, 400), (1024, 200)):
         start = np.random.default_rng(0).random((side, side), np.float32) * 31
         for name in PATTERNS:
             terms = npr.load_model(name).terms
             plain = best_time(lambda: np.clip(start - plain_force(start, terms, "wrap"), 0, 31), 3)  # noqa: B023
-            ours = best_time(lambda: npr.grade(name, shape=start.shape, n_iter=n_iter), 2)  # noqa: B023
+            ours = best_time(lambda: npr.grade(name, shape=start.shape, n_iter=n_iter), 1)  # noqa: B023
             yield Figure(f"{name}, {side} x {side}", plain / (ours / n_iter), "x", at_least=10)
     for side in (256, 512, 1024):
         image = np.tile(npr.sample_image("noisy-camera"), (2, 2))[:side, :side]

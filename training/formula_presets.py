@@ -21,7 +21,7 @@ def gradients(potential, level=0):
     return [Term(filter=name, level=level, potential=potential) for name in ("dx", "dy")]
 
 
-def pattern(description, a, shift, *filters, n_iter=2000, step=1):
+def pattern(description, a, shift, *filters, step=1):
     """Fig. 14: the Laplacian diffuses, and each (filter, level) reacts."""
     reactions = [phi(f, a, 10, 2, level=level, shift=shift, rounding=0.001) for f, level in filters]
     return GibbsModel(
@@ -29,7 +29,7 @@ def pattern(description, a, shift, *filters, n_iter=2000, step=1):
         terms=[phi("laplacian", 5, 10, 1.2, rounding=0.001), *reactions],
         clamp=(0, 31),
         border="periodic",
-        schedule=Schedule(n_iter=n_iter, step=step, settle=30 / n_iter),
+        schedule=Schedule(n_iter=2000, step=step, settle=0.015),
     )
 
 
@@ -92,7 +92,7 @@ MODELS = {
     "bright-branches": lines("Thin bright lines before a scene, such as scratches.", (0, 31)),
     "row-stripes": stripes("Stripes along the rows, such as scan lines.", "dx"),
     "column-stripes": stripes("Stripes along the columns, such as curtaining.", "dy"),
-    "labyrinth": pattern("Black and white in equal parts (Fig. 14a).", -6, 0, (LG, 1), n_iter=3000),
+    "labyrinth": pattern("Black and white in equal parts (Fig. 14a).", -6, 0, (LG, 1)),
     "black-blobs": pattern("Leopard spots (Fig. 14b).", -6, -6, (LG, 1)),
     "white-blobs": pattern("White spots on black (Fig. 14c).", -6, 6, (LG, 1)),
     "mixed-blobs": pattern("Spots of two sizes (Fig. 14d).", -6, -6, (LG, 1), (LG, 2), step=0.93),

@@ -31,7 +31,7 @@ def test_edits_reach_other_panels_and_leave_the_original(open_panel):
     assert list(model_store) == ["mine", "mine edited"]
     term = model_store["mine edited"].terms[2]
     assert (term.filter.kernel.tolist(), term.level, term.potential.a) == ([[1, -2, 1]], 2, -2)
-    assert editor.term.currentText().endswith("reaction")
+    assert editor.term.currentText().startswith("3. reaction")
     grade.model.value = model_store["mine edited"]
     for form in _FORMS.values():
         editor.shape.value = form

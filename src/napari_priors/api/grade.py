@@ -11,8 +11,8 @@ from ..core.monitor import Monitor, as_monitor
 from ..core.planes import Planes, decode_frame, encode_frame, is_lazy
 from ..core.tiled import Block, Tiling, map_tiles
 from ..core.types import Array, ImageLike, Seed
-from ..core.units import N_LEVELS, Units, result_dtype
-from ..gibbs.grade import evolve, schedule_for
+from ..core.units import Units, result_dtype
+from ..gibbs.grade import evolve, schedule_for, uniform_noise
 from ..models.files import ModelLike, as_model
 from ..models.gibbs import MAX_STEPS, Border, GibbsModel
 
@@ -87,7 +87,7 @@ def grade(
     generator = checks.generator(rng)
     if image is None:
         size = checks.output_shape((256, 256) if shape is None else shape)
-        planes, units = Planes(generator.random(size, np.float32) * (N_LEVELS - 1)), [Units()]
+        planes, units = Planes(uniform_noise(size, generator)), [Units()]
     elif shape is not None:
         raise ValueError("shape is for starting from noise; give either image or shape.")
     else:

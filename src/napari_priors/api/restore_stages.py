@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -195,7 +196,7 @@ class MainStage:
         observations = []
         for component, patch in enumerate(patches):
             model, sigma = self.noise[component]
-            seen = known.all(axis=0) if self.components.colour else known[component]
+            seen: Any = known.all(axis=0) if self.components.colour else known[component]
             trust = None if seen.all() else seen.astype(np.float32)
             if not model.is_uniform and sigma > 0:
                 brightness = local_brightness(patch.values if patch.guide is None else patch.guide)

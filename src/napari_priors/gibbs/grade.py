@@ -4,15 +4,27 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy import fft, special
 
 from ..core.jit import kernel
 from ..core.monitor import Monitor
-from ..core.types import Array
+from ..core.types import Array, Shape
+from ..core.units import N_LEVELS
 from ..models.energy import Energy
 from ..models.gibbs import Border, GibbsModel, Schedule
 
 _DEFAULT_TIME = 20.0
 _RESOLUTION = 1 / 32  # of a level: a cusp sharper than this may tremble by about as much
+
+
+def uniform_noise(shape: Shape, rng: np.random.Generator) -> Array:
+    """Uniform white noise from 0 to 31, with nearly the same power at every frequency.
+
+    A pattern grows from a few frequencies, and would keep any direction that they happen to favour.
+    """
+    transform = fft.rfft2(rng.standard_normal(shape, np.float32))
+    transform /= np.abs(transform) + np.float32(1e-20)
+    return special.ndtr(fft.irfft2(transform, shape, norm="ortho")) * np.float32(N_LEVELS - 1)
 
 
 def schedule_for(model: GibbsModel) -> Schedule:

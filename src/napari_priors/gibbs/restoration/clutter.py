@@ -6,6 +6,7 @@ from scipy import ndimage
 from ...core.monitor import Monitor
 from ...core.types import Array
 from ...core.units import N_LEVELS
+from ...linear.filters import as_filter
 from ...models.energy import Energy
 from ...models.gibbs import GibbsModel, Target, Term
 from ...models.potentials import ZhuMumford
@@ -15,7 +16,7 @@ from .likelihood import Observation, PixelLikelihood
 N_ITER, TEMPERATURE = 600, 0.04
 _THICKEST = 5  # pixels: the start removes every line thinner than this
 _FAINTEST = 0.5  # levels: less than this is the scene's own grain
-_PRESENCE = Term(filter="delta", potential=ZhuMumford(a=4.2, b=1.2, gamma=1))
+_PRESENCE = Term(filter=as_filter("delta"), potential=ZhuMumford(a=4.2, b=1.2, gamma=1))
 
 
 def _smooth_term(term: Term, target: Target, scale: float) -> Term:

@@ -162,7 +162,7 @@ class FilteredLikelihood:
         image -= self._image(drift)
 
     def pull(self, image: Array, anchor: Array, variance: float) -> Array:
-        """As `PixelLikelihood.pull`, by a few steps of conjugate gradients from the guess `image`."""
+        """As `PixelLikelihood.pull`, by a few conjugate gradient steps from the guess `image`."""
 
         def dot(a: Array, b: Array) -> float:
             # Half of the frequencies stand for their mirror images too.

@@ -11,9 +11,9 @@ from . import plug_in, tuning
 from .langevin import Estimate, Settings, run_langevin
 from .likelihood import Observation
 
-_N_ITER = {"mean": 1400, "map": 600, "std": 3000}
+_N_ITER = {"mean": 1200, "map": 600, "std": 3000}
 _TEMPERATURE = {"mean": 0.75, "map": 1.0, "std": 0.75}
-_FILTERED_SHARE = 0.2  # steps that need Fourier transforms cost ten times as much
+_FILTERED_SHARE = 0.25  # steps that need Fourier transforms cost ten times as much
 _FEWEST_TO_TUNE_ON = 2500
 # In levels.
 _NEGLIGIBLE = 3e-5

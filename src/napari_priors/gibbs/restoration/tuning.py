@@ -79,7 +79,7 @@ def best_weight(prior: Energy, sample: Observation, settings: Settings, monitor:
         errors = (plain - sample.values) ** 2 + 2 / size * probe * (probed - plain)
         return float(np.sum(errors, where=known, dtype=np.float64))
 
-    wanted = [-1, 0, 1]
+    wanted = [-1, 0, 1, 2]
     while wanted:
         risks.update(zip(wanted, parallel_map(risk, wanted), strict=True))
         monitor.report(len(risks) / _MOST_TRIALS)

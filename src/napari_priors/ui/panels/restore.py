@@ -46,8 +46,8 @@ class RestorePanel(Panel):
             field.changed.connect(self.guarded(self._show_rows))
         # Both are the `clutter` argument, so one excludes the other.
         stripes, clutter = self.problems["Stripes"], self.problems["Clutter"]
-        stripes.changed.connect(lambda on: on and setattr(clutter, "value", False))
-        clutter.changed.connect(lambda on: on and setattr(stripes, "value", False))
+        stripes.changed.connect(lambda on: clutter.native.setChecked(clutter.value and not on))
+        clutter.changed.connect(lambda on: stripes.native.setChecked(stripes.value and not on))
         self._show_rows()
 
     def _add_problems(self) -> None:

@@ -81,7 +81,7 @@ class TermsEditor(QWidget):
 
     def show_model(self, model: GibbsModel) -> None:
         self._model = model
-        labels = (f"{t.label[:60]}: {t.potential.role}" for t in model.terms)
+        labels = (f"{t.potential.role}: {t.label[:60]}" for t in model.terms)
         with QSignalBlocker(self.term):
             self.term.set_options({f"{i + 1}. {label}": i for i, label in enumerate(labels)})
         self.remove_button.setEnabled(len(model.terms) > 1)
