@@ -77,8 +77,8 @@ def bench_natural():
     """
     model = npr.load_model("natural")
     for term in model.terms[::2]:
-        bound = {"at_most": 0} if term.level == 1 else {}
-        yield Figure(f"{term.label}: potential at 15", float(term.potential.energy(15)), **bound)
+        limit = {"at_most": 0} if term.level == 1 else {}
+        yield Figure(f"{term.label}: potential at 15", float(term.potential.energy(15)), **limit)
     for name, options, bound in (
         ("sample_prior", {}, 0.06),
         ("frozen", {"adjust": False}, None),

@@ -1,17 +1,13 @@
 """Make pictures/learning*: learned models' samples, and the panel. With no screen, use xvfb-run."""
 
-from pathlib import Path
-
 import napari
 import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image
-from qtpy.QtTest import QTest
+from screenshot import PICTURES, settle
 
 import napari_priors as npr
-from napari_priors.ui import jobs
 from napari_priors.ui.actions import open_panel
-
-PICTURES = Path(__file__).parents[1] / "pictures"
 
 
 def grey(levels):
@@ -26,6 +22,17 @@ def priors():
         npr.sample_prior("natural", adjust=False, rng=0),
     ]
     Image.fromarray(np.hstack([*map(grey, samples)])).save(PICTURES / "learning-priors.png")
+
+
+def potentials():
+    figure, responses = Figure((9, 2.3), layout="constrained"), np.linspace(-20, 20, 161)
+    for level, axes in enumerate(figure.subplots(1, 4, sharey=True)):
+        for name, style in (("natural", "-"), ("zhu-mumford-ps", "--")):
+            terms = {(t.filter.name, t.level): t for t in npr.load_model(name).terms}
+            axes.plot(responses, terms["dx", level].potential.energy(responses), style, label=name)
+        axes.set(title=f"level {level}", xlabel="response of dx")
+    axes.legend(frameon=False)
+    figure.savefig(PICTURES / "learning-potentials.png", dpi=90)
 
 
 def textures():
@@ -46,16 +53,16 @@ def panel():
     viewer.window.resize(1366, 700)
     viewer.add_image(npr.sample_image("gravel")[:192, :192], name="gravel")
     open_panel(viewer, "Learn").run()
-    while jobs.running:
-        QTest.qWait(100)
+    settle()
     viewer.canvas.grid.enabled = True
     viewer.reset_view()
-    QTest.qWait(500)
+    settle()
     picture = Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
     picture.save(PICTURES / "learning-panel.jpg", quality=85)
 
 
 if __name__ == "__main__":
+    potentials()
     priors()
     textures()
     panel()

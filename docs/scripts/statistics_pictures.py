@@ -1,18 +1,14 @@
 """Make pictures/statistics*.png from the panel's pages. With no screen, use xvfb-run."""
 
-from pathlib import Path
-
 import napari
 import numpy as np
 from napari._qt.utils import QImg2array
 from PIL import Image
-from qtpy.QtTest import QTest
+from screenshot import PICTURES, settle
 
 import napari_priors as npr
-from napari_priors.ui import jobs
 from napari_priors.ui.actions import open_panel
 
-PICTURES = Path(__file__).parents[1] / "pictures"
 SOURCES = {
     "statistics-histograms": ["response_histograms", "scale_invariance", "information_criterion"],
     "statistics-slides": [
@@ -27,10 +23,7 @@ SOURCES = {
 def page(statistic):
     panel.statistic.value = statistic
     panel.run()
-    QTest.qWait(300)
-    while jobs.running:
-        QTest.qWait(100)
-    QTest.qWait(200)
+    settle()
     return QImg2array(panel.grab().toImage())[..., :3]
 
 

@@ -16,6 +16,7 @@ from .plan import has_small_filters, lattice_shape
 
 # As in learning, part of each adjustment is kept and part acts for one sweep.
 _KEPT, _SPRING = 0.04, 0.3
+_GAINS = (0.1, 3.0)
 # A steered chain cools over this share of its sweeps: a quench would freeze flaws in.
 _COOLING = 0.3
 _SNAPSHOTS = 20
@@ -39,32 +40,35 @@ def default_sweeps(model: GibbsModel, adjust: bool) -> int:
 
 
 class _Matcher:
-    """Corrections to the potentials, bin by bin, that steer a chain to the recorded histograms."""
+    """Corrections to the potentials, bin by bin, that steer a chain to the recorded histograms.
 
-    def __init__(self, targets: Sequence[Target], levels: Sequence[int], chains: Chains) -> None:
+    Attributes
+    ----------
+    error : the worst histogram's distance from its target, at the last correction.
+    """
+
+    def __init__(self, targets: Sequence[Target], chains: Chains) -> None:
         bins = [_bins(t.centres, grid) for t, grid in zip(targets, chains.grids, strict=True)]
         self._to_grids = sparse.block_diag(bins, format="csr")
-        lengths = [target.centres.size for target in targets]
-        self._sizes = np.repeat(chains.sizes, lengths)
-        # Coarse levels answer more slowly, and so bear more.
-        self._gains = np.repeat([2 if level else 1 for level in levels], lengths)
-        self._wanted = self._sizes * np.concatenate([target.frequencies for target in targets])
-        self._starts = np.cumsum([0, *lengths[:-1]])
-        self._floor = 1 + 1e-3 * self._sizes
-        self._kept = np.zeros(self._sizes.size)
+        self._terms = np.repeat(np.arange(len(targets)), [t.centres.size for t in targets])
+        self._sizes = chains.sizes[self._terms]
+        self._wanted = np.concatenate([target.frequencies for target in targets])
+        self._floor = 1e-3 + 1 / self._sizes
+        self._kept, self._excess = np.zeros((2, self._terms.size))
+        self._gains = np.ones(len(targets))
         self.error = 1.0
 
     def correction(self, counts: Array, keep: bool) -> Array:
-        """What to add to the potentials on the grids, after a sweep that gave `counts`.
-
-        The worst histogram's distance from its target becomes `error`.
-        """
-        found = counts @ self._to_grids
-        self.error = (
-            np.add.reduceat(np.abs(found - self._wanted) / self._sizes, self._starts).max() / 2
-        )
-        step = np.log((found + self._floor) / (self._wanted + self._floor)).clip(-1, 1)
-        step *= self._gains
+        """What to add to the potentials on the grids, after a sweep that gave `counts`."""
+        found = counts @ self._to_grids / self._sizes
+        before, self._excess = self._excess, found - self._wanted
+        self.error = np.bincount(self._terms, np.abs(self._excess)).max() / 2
+        # A miss that lasts calls for more force, and one that changes sides for less.
+        lasting = np.bincount(self._terms, before * self._excess)
+        size = np.bincount(self._terms, (before**2 + self._excess**2) / 2) + 1e-12
+        self._gains = (self._gains * np.exp(0.15 * lasting / size)).clip(*_GAINS)
+        ratio = (found + self._floor) / (self._wanted + self._floor)
+        step = self._gains[self._terms] * np.log(ratio).clip(-1, 1)
         self._kept += _KEPT * keep * step
         return self._to_grids @ (self._kept + _SPRING * step)
 
@@ -100,10 +104,7 @@ def run_chain(
             for term, grid in zip(model.terms, chains.grids, strict=True)
         ]
     )
-    levels = [feature.level for feature in features]
-    matcher = (
-        _Matcher(model.learning.targets, levels, chains) if adjust and model.learning else None
-    )
+    matcher = _Matcher(model.learning.targets, chains) if adjust and model.learning else None
     chains.set_potentials(energies * (matcher is None))
     interval = max(n_sweeps // (2 * _SNAPSHOTS), 1)
 
