@@ -9,7 +9,7 @@ from ...models.noise import NoiseModel
 from ...models.spectrum import normalised
 from ..frames import Patch
 from .blocks import SIDE, Blocks, measure_blocks
-from .features import brightness_bins, curve_features, spectrum_features
+from .features import block_variances, brightness_bins, curve_features, spectrum_features
 from .fitting import fitted_model
 from .networks import SPECTRUM_SIDE, predict_curve, predict_spectrum, shipped_weights
 
@@ -29,8 +29,7 @@ def estimate_blind(patches: Sequence[Patch]) -> NoiseModel:
     bins = brightness_bins(blocks.brightness)
     curve = predict_curve(curve_features(blocks, bins), bins.counts / bins.counts.sum(), weights)
     relative = np.exp(np.clip(curve, -10, 10))
-    filled = bins.counts > 0
-    of_blocks = np.interp(blocks.brightness, bins.levels[filled], relative[filled])
+    of_blocks = block_variances(blocks, bins, relative)
     features, reference = spectrum_features(blocks, of_blocks, bins.span)
     log_power = predict_spectrum(features, weights).reshape(SPECTRUM_SIDE, SPECTRUM_SIDE)
     spectrum, variance = normalised(np.exp(np.clip(log_power, -14, 14) + reference))

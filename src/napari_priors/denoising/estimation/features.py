@@ -76,6 +76,16 @@ def curve_features(blocks: Blocks, bins: Bins) -> Array:
     return np.column_stack([relative / 2, place, np.log(place + 0.02) / 2, size, contrast, filled])
 
 
+def block_variances(blocks: Blocks, bins: Bins, curve: Array) -> Array:
+    """The variance `curve` of the bins at each block. It keeps falling below the darkest bin."""
+    levels, values = bins.levels[bins.counts > 0], curve[bins.counts > 0]
+    variances = np.interp(blocks.brightness, levels, values)
+    if len(levels) > 1 and levels[1] > levels[0]:
+        slope = max(values[1] - values[0], 0) / (levels[1] - levels[0])
+        variances -= np.clip((levels[0] - blocks.brightness) * slope, 0, 0.8 * values[0])
+    return variances
+
+
 def spectrum_features(blocks: Blocks, variance: Array, span: float) -> tuple[Array, float]:
     """The features of blocks whose relative noise `variance` is divided out, and their log unit.
 
@@ -104,6 +114,12 @@ def spectrum_features(blocks: Blocks, variance: Array, span: float) -> tuple[Arr
         covariance = flattest @ flattest.T / count
         spread = np.sqrt(covariance.diagonal() + 1e-3)
         shapes += [np.log(spread), 3 * (covariance / np.outer(spread, spread))[_PAIRS]]
+    for count in counts[2:]:
+        # The log of the mean over the mean of the log: how far from Gaussian each cell is.
+        some = order[: count : count // 2000 + 1]
+        cells = blocks.cells.take(some, axis=1) * precision[some]
+        shares = cells / (cells.mean(axis=1, keepdims=True) + np.float32(1e-30))
+        shapes.append(-3 * np.log(shares + np.float32(0.02)).mean(axis=1))
     size = np.log(min(len(order), 8000) / 2000)
     contrast = np.clip(2 * np.log(span) - reference, -4, 16) / 4
     relative = np.clip(np.concatenate([level.ravel() for level in levels]) - reference, -12, 12)
