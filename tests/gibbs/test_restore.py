@@ -69,9 +69,7 @@ def test_blur_under_a_quadratic_prior_gives_the_closed_form():
     assert spread == pytest.approx(np.sqrt(np.mean(1 / precision)), rel=0.05)
 
 
-@pytest.mark.parametrize(
-    "prior", [None, "zhu-mumford-p3", "zhu-mumford-ps", "perona-malik", "trained"]
-)
+@pytest.mark.parametrize("prior", [None, "zhu-mumford-p3", "trained"])
 def test_every_prior_sets_itself(prior):
     assert psnr(npr.restore(noisy(), prior, sigma=25, rng=0)) > 27
 

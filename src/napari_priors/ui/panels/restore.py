@@ -10,9 +10,11 @@ from ..calls import Call
 from ..choosers import REGIONS, ImageInput, LayerChoice, ModelChoice
 from ..fields import Choice, Number, set_tooltip
 from ..jobs import Job
+from ..lazy import Levels
 from ..masks import Mask
 from ..panel import Panel
 from ..plot import Plot
+from ..removed import show_removed
 from ..views import View
 
 _PROBLEMS = {
@@ -93,7 +95,7 @@ class RestorePanel(Panel):
         )
         self.add_removed = add(
             "",
-            CheckBox(text="Add what was removed as a layer", value=True),
+            CheckBox(text="Add what was removed", value=True),
             "The image minus the result. It should show damage, and none of your structures.",
         )
 
@@ -122,7 +124,7 @@ class RestorePanel(Panel):
         self.seed = add("Seed", Number("random", int), "The same seed gives the same result.")
         self.add_deviation = add(
             "",
-            CheckBox(text="Add the relative uncertainty as a layer"),
+            CheckBox(text="Add the relative uncertainty"),
             "The standard deviation of the chain. It shows where the result is less certain, and "
             "is no calibrated error bar.",
         )
@@ -182,33 +184,23 @@ class RestorePanel(Panel):
             self.plot.line("energy", *np.transpose(self._energies), legend=False)
 
     def show_result(self, job: Job, result: Any) -> None:
-        restored = job.show(result)
-        view = job.call.view
-        assert view is not None
-        if self.add_removed.value and not view.levels:
-            removed = (
-                np.subtract(view.data, result)
-                if type(result) is np.ndarray
-                else -(result - view.data)
-            )
-            _show_hidden(job, removed, "removed", f"{view.code} - {job.code}")
-            self.viewer.layers.selection.active = restored
+        job.show(result)
+        if self.add_removed.value:
+            show_removed(self, job, result, visible=False)
         if self.add_deviation.value:
-            call = Call("restore", view, **job.call.keywords | {"estimate": "std"})
+            call = Call("restore", job.call.view, **job.call.keywords | {"estimate": "std"})
             self.status.value = "Measuring the uncertainty…"
-            self.compute("uncertainty", call, self._show_deviation).ended.connect(
+            self.compute("relative uncertainty", call, _show_deviation).ended.connect(
                 self._clear_status
             )
-
-    def _show_deviation(self, job: Job, deviation: Any) -> None:
-        _show_hidden(job, deviation, "relative uncertainty", job.code, colormap="magma")
 
     def _clear_status(self) -> None:
         self.status.value = ""
 
 
-def _show_hidden(job: Job, image: Any, suffix: str, code: str, **settings: Any) -> None:
-    """Add a layer that has its own contrast, and does not cover the result."""
-    if job.call.view and job.call.view.is_colour(image):  # napari cannot show signed colour
-        image, code = image[..., :3].mean(axis=-1), f"({code})[..., :3].mean(axis=-1)"
-    job.show(image, suffix, same_units=False, code=code, visible=False, **settings)
+def _show_deviation(job: Job, deviation: Any) -> None:
+    code = job.code
+    if job.call.view and job.call.view.is_colour(deviation):  # one number a pixel reads best
+        deviation = (deviation[0] if isinstance(deviation, Levels) else deviation)[..., :3].mean(-1)
+        code += "[..., :3].mean(-1)"
+    job.show(deviation, same_units=False, code=code, colormap="magma")
