@@ -119,7 +119,7 @@ def panel_overhead(side):
 
 
 def bench_panel_speed():
-    """From pressing Denoise to the new layer, less the time of `npr.denoise` and less what napari
+    """From pressing Run to the new layer, less the time of `npr.denoise` and less what napari
     takes to add and draw any layer of that size. The bound is 20% of the function, or 30 ms.
     """
     for side in (64, 512, 4096):

@@ -20,7 +20,7 @@ def panel(open_panel):
 
 @pytest.fixture
 def press(panel, viewer, wait):
-    """Presses Denoise, checks that the result's call makes it again, and returns its layer."""
+    """Presses Run, checks that the result's call makes it again, and returns its layer."""
 
     def press():
         panel.run_button.click()
@@ -41,7 +41,7 @@ def test_one_click(panel, viewer, press, wait):
     viewer.add_image(NOISY, name="photo")
     wait()
     assert panel.noise.words.value.startswith("Found even noise (sigma 2")
-    assert panel.noise.variance_plot.curves and panel.noise.spectrum_plot.curves
+    assert panel.noise.plots.variance.curves and panel.noise.plots.spectrum.curves
     result = press()
     assert result.name == "photo denoised"
     assert np.std(result.data - CLEAN) < 8

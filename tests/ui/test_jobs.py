@@ -188,3 +188,17 @@ def test_a_plot_exports_its_numbers_and_no_formula(viewer, tmp_path):
     lines = (tmp_path / "a.csv").read_text("utf-8-sig").splitlines()
     assert lines == ["'=1+1: x,'=1+1: y", "1.0,10.0", "2.0,100.0"]
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_shown_viewer_survives_live_layers_coming_and_going(panel, viewer, wait, qtbot):
+    viewer.show()
+    for _ in range(3):
+        panel.run()
+        qtbot.waitUntil(lambda: len(viewer.layers) == 2, timeout=60_000)
+        viewer.add_image(IMAGE)
+        qtbot.wait(100)
+        viewer.layers.pop()
+        panel.job.cancel()
+        wait()
+        qtbot.wait(100)
+    assert viewer.screenshot(flash=False)[..., :3].any()

@@ -61,6 +61,9 @@ class Panel(QWidget):
         self.copy_button.setEnabled(False)
         self.copy_button.clicked.connect(self.copy_call)
         self.job_bar = JobBar(self.can_stop)
+        # A quick job ends before its progress bar could do more than flicker.
+        self._slow_job = _SettleTimer(self)
+        self._slow_job.timeout.connect(lambda: self._show_running(True))
         self._lay_out()
         self.viewer.events.theme.connect(self._apply_theme)
         self._apply_theme()
@@ -130,7 +133,8 @@ class Panel(QWidget):
 
     def run(self) -> None:
         """Press Run."""
-        self.guarded(lambda: self.start(self.make_call()))()
+        if self.job is None:
+            self.guarded(lambda: self.start(self.make_call()))()
 
     def start(self, call: Call, suffix: str | None = None, on_result: Handler | None = None) -> Job:
         """Start the panel's main job, with its progress bar. Run does so for `make_call`."""
@@ -147,7 +151,7 @@ class Panel(QWidget):
         job.failed.connect(self.show_error)
         job.ended.connect(self._job_ended)
         self.job_bar.follow(job)
-        self._show_running(True)
+        self._slow_job.restart()
         return job.start()
 
     def compute(self, key: str, call: Call, on_result: Handler) -> Job:
@@ -227,6 +231,7 @@ class Panel(QWidget):
 
     def _job_ended(self) -> None:
         self.job = None
+        self._slow_job.stop()
         self._show_running(False)
 
     def _side_job_ended(self, key: str, identity: int) -> None:

@@ -172,6 +172,7 @@ class Plot(QWidget):
             axis.setTextPen(ink)
         self.item.setTitle(title or None, color=ink, size="9pt")
         self._legend.setLabelTextColor(ink)
+        self._legend.setBrush(*theme.background.as_rgb_tuple(alpha=False), 170)
         for _, label in self._legend.items:
             label.setText(label.text, color=ink)
 

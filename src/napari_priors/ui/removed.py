@@ -13,7 +13,7 @@ from .panel import Panel
 _SAMPLE_SIDE = 256
 
 
-def show_removed(panel: Panel, job: Job, result: Any) -> None:
+def show_removed(panel: Panel, job: Job, result: Any, visible: bool = True) -> None:
     """Add the job's image less `result`, with mid-grey for 0. It is lazy if the result is."""
     view = job.call.view
     assert view is not None
@@ -47,6 +47,7 @@ def show_removed(panel: Panel, job: Job, result: Any) -> None:
 
     def show(own_job: Job, outcome: tuple[Any, float]) -> None:
         removed, reach = outcome
-        own_job.show(removed, same_units=False, code=code, contrast_limits=(-reach, reach))
+        look: dict[str, Any] = {"contrast_limits": (-reach, reach), "visible": visible}
+        own_job.show(removed, same_units=False, code=code, **look)
 
     panel.compute("removed", Call(compute, view), show)

@@ -9,11 +9,24 @@ from .lazy import Levels, is_computed_on_demand, slice_in_background
 from .views import METADATA_KEY, PREVIEW, View
 
 
+def _guard_layer_removal(viewer: Any) -> None:
+    """Make the canvas's OpenGL context current whenever a layer is about to be removed.
+
+    napari 0.10 frees a layer's buffers in whichever context happens to be current, and under Mesa
+    the next layer drawn then crashes the process. Previews come and go, so we would meet it often.
+    """
+    canvas = viewer.window._qt_viewer.canvas.native
+    if not canvas.property("guarded"):
+        canvas.setProperty("guarded", True)
+        viewer.layers.events.removing.connect(lambda: canvas.makeCurrent())
+
+
 class ResultLayers:
     """Image layers by key, each lined up with its source and carrying the call that made it."""
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
+        _guard_layer_removal(viewer)
         self.layers: dict[str, Image] = {}
         self._forms: dict[str, tuple[Any, ...]] = {}
 

@@ -25,7 +25,7 @@ _EXAMPLES = {
 class TrainPanel(Panel):
     """Trains for a few minutes, plotting the error on crops that training does not see."""
 
-    run_label, suffix, can_stop = "Train", "denoiser", True
+    suffix, can_stop = "denoiser", True
 
     def build(self) -> None:
         self.examples = self.form.add(

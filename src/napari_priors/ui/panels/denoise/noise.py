@@ -2,16 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-from qtpy.QtWidgets import QTabWidget
-
 from ...calls import Call
 from ...choosers import REGIONS, AxisChoice, ImageInput, LayerChoice, ModelChoice
 from ...fields import Choice, Number, Text, row
 from ...jobs import Job
 from ...masks import Mask
 from ...panel import Panel
-from ...plot import COLOURS, Plot
 from ...views import View
 
 _SOURCES = {
@@ -66,13 +62,7 @@ class NoiseSection:
         }
         self.fields = [self.source, *(field for rows in self._rows.values() for field in rows)]
         self.words = panel.add(Text())
-        self.variance_plot = Plot(panel.viewer, "brightness", "variance", height=150)
-        self.spectrum_plot = Plot(panel.viewer, "cycles per pixel", "relative power", height=150)
-        self.variance_plot.legend_below()
-        self._plots = panel.add(QTabWidget(), stretch=1)
-        self._plots.setMaximumHeight(300)
-        self._plots.addTab(self.variance_plot, "Noise by brightness")
-        self._plots.addTab(self.spectrum_plot, "Noise spectrum")
+        self.plots: Any = None
         self.source.changed.connect(self._show_rows)
         image.changed.connect(self._show_rows)
         self._show_rows()
@@ -127,7 +117,8 @@ class NoiseSection:
         self.model = None
         self.words.value = ""
         self.save_button.setEnabled(False)
-        self._plots.hide()
+        if self.plots is not None:
+            self.plots.hide()
 
     def _show(self, model: Any, value_range: tuple[float, float]) -> None:
         self.model = model
@@ -137,26 +128,12 @@ class NoiseSection:
         verb = "Found" if self.source.value in ("image", "background", "repeats") else "Using"
         self.words.value = f"{verb}:\n{text}" if lines[1:] else f"{verb} {text}."
         self.save_button.setEnabled(True)
-        self._plots.show()
-        self.variance_plot.clear()
-        self.spectrum_plot.clear()
-        parts = model.components[: len(COLOURS)]
-        for index, part in enumerate(parts):
-            name = lines[index].partition(":")[0] + ", " if len(parts) > 1 else ""
-            look: dict[str, Any] = {"colour": index, "legend": len(parts) == 1}
-            low, high = value_range if part.curve is None else part.curve[0, [0, -1]]
-            brightness = np.linspace(low, high, 64)
-            self.variance_plot.line(f"{name}model", brightness, part.variance(brightness), **look)
-            if part.curve is not None:
-                self.variance_plot.line(f"{name}measured", *part.curve, style="points", **look)
-            for way, power, style in (
-                ("across", part.spectrum[0], "solid"),
-                ("down", part.spectrum[:, 0], "dashed"),
-            ):
-                frequency = np.linspace(0, 0.5, len(power))
-                self.spectrum_plot.line(name + way, frequency, power, style=style, **look)
-        for plot in (self.variance_plot, self.spectrum_plot):
-            plot.start_at_zero()
+        if self.plots is None:
+            from .plots import NoisePlots
+
+            self.plots = self._panel.add(NoisePlots(self._panel.viewer), stretch=1)
+        self.plots.draw(model, value_range)
+        self.plots.show()
 
     def _open(self) -> None:
         if (model := self._panel.open_model()) is not None:
@@ -177,6 +154,8 @@ def _needed(value: Any, instruction: str) -> Any:
 def _with_range(
     image: Any, noise: Any, axes: Any = None, channel_axis: Any = None, rgb: Any = None
 ) -> Any:
+    # These imports take a good part of a second, which is better spent off the window's thread.
     from ....core.planes import Planes
+    from . import plots  # noqa: F401
 
     return noise, Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb).value_range()

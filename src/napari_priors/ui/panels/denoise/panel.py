@@ -1,4 +1,4 @@
-"""The Denoise panel: select a layer and press Denoise."""
+"""The Denoise panel: select a layer and press Run."""
 
 import weakref
 from typing import Any
@@ -28,7 +28,7 @@ _METHODS = {
 class DenoisePanel(Panel):
     """Measures a layer's noise as soon as it is chosen, and removes it on one click."""
 
-    run_label, suffix = "Denoise", "denoised"
+    suffix = "denoised"
 
     def build(self) -> None:
         self.image = ImageInput(self.viewer, self.form)
