@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,8 @@ def run_batch(arguments: Namespace) -> int:
     named = [Path(value) for value in keywords.values() if isinstance(value, str | Path)]
     side_files = [path for path in named if path.is_file() or is_zarr(path)]
     protected = Protected([*files, *side_files])
-    recipe = repr((arguments.command, keywords, [_version(path) for path in side_files]))
+    versions = [version("napari-priors"), *map(_version, side_files)]
+    recipe = repr((arguments.command, keywords, versions))
     keywords = _with_pixels(keywords)
     # A bad setting would fail every file in turn, so try the settings alone first.
     settings = {name: value for name, value in keywords.items() if name in ("sigma", "strength")}

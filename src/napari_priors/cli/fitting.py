@@ -43,7 +43,7 @@ def run_fitting(arguments: Namespace) -> int:
     with progress_bar(output.name, arguments.quiet) as monitor:
         if arguments.command == "learn":
             options = given(arguments, "filters", "levels", "n_filters", "rng")
-            model = npr.learn_prior(images, **options, monitor=monitor)
+            model: Any = npr.learn_prior(images, **options, monitor=monitor)
         else:
             options = given(arguments, "minutes", "start", "rng")
             options |= {"targets": clean or None, "repeat_axis": 0 if repeats else None}
