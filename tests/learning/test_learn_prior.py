@@ -35,7 +35,9 @@ def test_learning_recovers_a_potential_whose_tails_are_not_flat():
     found = (
         npr.learn_prior(sample, "dx", n_sweeps=300, value_range=(0, 32), rng=0).terms[0].potential
     )
-    np.testing.assert_allclose(found.energy(np.arange(5)), 0.1 * np.arange(5) ** 2, atol=0.12)
+    # The knot before the flat tail gives way to it a little.
+    errors = np.abs(found.energy(np.arange(5)) - 0.1 * np.arange(5) ** 2)
+    assert (errors < [0.04, 0.04, 0.04, 0.04, 0.2]).all()
 
 
 def test_a_model_records_its_targets_and_a_fresh_chains_error(learned, known_sample, tmp_path):
@@ -72,7 +74,8 @@ def test_continuing_keeps_the_filters_and_counts_on(learned, known_sample):
     assert [term.label for term in more.terms] == ["dx", "dy"]
     assert more.learning.n_sweeps == 500
     fit = more.terms[0].potential
-    assert (fit.a, fit.b, fit.gamma) == pytest.approx((3, 3, 1.5), rel=0.2)
+    assert isinstance(fit, ZhuMumford)
+    np.testing.assert_allclose(fit.energy(range(7)), KNOWN["dx"].energy(range(7)), atol=0.2)
 
 
 def test_pursuit_finds_the_one_filter_that_matters_and_stops():

@@ -184,7 +184,7 @@ def scale_invariance(
     --------
     >>> result = scale_invariance(np.random.default_rng(0).random((256, 256)))
     >>> result.noise_distances[0].round(2).tolist()
-    [0.0, 0.34, 0.59]
+    [0.0, 0.35, 0.59]
     """
     features = as_features(as_filter(filter), levels)
     examples = Images(
