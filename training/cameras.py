@@ -71,10 +71,10 @@ def scientific(clean, rng, *, microscope, noiseless):
     return exposures, even
 
 
-def colourise(grey, others, rng):
+def colourise(grey, others, rng, blurs):
     """A plausible RGB scene: smooth colour from other photographs, tied to the brightness."""
     chroma = [
-        ndimage.gaussian_filter(other - other.mean(), rng.uniform(1, 4))
+        ndimage.gaussian_filter(other - other.mean(), rng.uniform(*blurs))
         * log_uniform(rng, 0.03, 0.6)
         + (grey - grey.mean()) * rng.normal(0, 0.15)
         + rng.normal(0, 15)
@@ -84,7 +84,7 @@ def colourise(grey, others, rng):
     return np.clip(from_opponent(np.array([grey * 3**0.5, *tint], np.float32)), 0, 255)
 
 
-def consumer(scene, rng):
+def consumer(scene, rng, chroma_blurs):
     """A colour camera: mosaic, shot noise, demosaicing, tone curve, its own denoising, JPEG."""
     gamma, toe = rng.uniform(1.8, 2.4), log_uniform(rng, 0.002, 0.06)
     shoulder = rng.uniform(0, 2)
@@ -95,7 +95,7 @@ def consumer(scene, rng):
     spread = np.sqrt(linear / photons + (rng.uniform(0.5, 4) / photons) ** 2)
     y, x = np.indices(scene.shape[1:]) % 2
     mosaic = np.array([(y == 0) & (x == 0), y != x, (y == 1) & (x == 1)], np.float32)
-    saturation, chroma_blur = rng.uniform(1, 1.8), log_uniform(rng, 0.4, 3.5)
+    saturation, chroma_blur = rng.uniform(1, 1.8), log_uniform(rng, *chroma_blurs)
     blur, sharpening = rng.uniform(0, 0.75), rng.uniform(0, 1.2) * (rng.random() < 0.6)
     quality, subsampling = rng.choice([80, 90, 95, 97, 99]), rng.integers(3)
     compress, shares_green = rng.random() < 0.85, rng.random() < 0.7

@@ -25,7 +25,7 @@ from napari_priors.denoising.estimation.features import (
     curve_features,
     spectrum_features,
 )
-from napari_priors.denoising.training.random_noise import log_uniform
+from napari_priors.denoising.training.random_noise import draw_noise, log_uniform, random_model
 
 from .cameras import colourise, consumer, scientific
 from .specimens import specimen
@@ -63,7 +63,11 @@ def acquisitions(photographs, specimens, textures, rng):
     kind = rng.choice([*shares, "colour"], p=[*shares.values(), 0.08])
     if kind == "colour":
         grey = ndimage.gaussian_filter(pick(photographs, rng), rng.uniform(0, 1.6))
-        pair = consumer(colourise(grey, [pick(photographs, rng) for _ in range(2)], rng), rng)
+        pair = consumer(
+            colourise(grey, [pick(photographs, rng) for _ in range(2)], rng, (1, 4)),
+            rng,
+            (0.4, 3.5),
+        )
         for first, second in zip(*map(to_opponent, pair), strict=True):
             yield (first, second), pair[0].mean(axis=0), False
         return
@@ -81,6 +85,31 @@ def acquisitions(photographs, specimens, textures, rng):
     noiseless = 0.3 if kind in ("texture", "pattern") else 0.12
     exposures, even = scientific(clean, rng, microscope=microscope, noiseless=noiseless)
     yield exposures, None, even
+
+
+def chroma_acquisitions(photographs, specimens, textures, rng):
+    """The two colour components of one image, whose signal is mostly, not always, smooth."""
+    kind = rng.choice(["camera", "photo", "texture", "microscope"], p=[0.5, 0.27, 0.11, 0.12])
+    if kind == "microscope":
+        scene = np.array([fluorescence(specimens, rng) for _ in range(3)])
+    else:
+        images = textures if kind == "texture" else photographs
+        blur = rng.uniform(0, 1.6) * (kind == "camera")
+        grey = ndimage.gaussian_filter(pick(images, rng), blur)
+        scene = colourise(grey, [pick(images, rng) for _ in range(2)], rng, (0.3, 4))
+    if kind == "camera":
+        pair, even = consumer(scene, rng, (0.7, 6)), False
+    else:
+        shot, correlated = (
+            rng.random() < (0.8 if kind == "microscope" else 0.25),
+            rng.random() < 0.15,
+        )
+        sigma = log_uniform(rng, 0.25, 0.6) if rng.random() < 0.3 else log_uniform(rng, 1, 60)
+        model = random_model(rng, sigma, float(scene.mean()) + 1, shot=shot, correlated=correlated)
+        pair = [scene + [draw_noise(plane, model, rng) for plane in scene] for _ in range(2)]
+        even = not shot
+    for first, second in zip(*(to_opponent(exposure)[1:] for exposure in pair), strict=True):
+        yield (first, second), pair[0].mean(axis=0), even
 
 
 def example(exposures, guide, even, rng):
@@ -101,7 +130,7 @@ def example(exposures, guide, even, rng):
     # The second network is given the first one's curve, errors included.
     error = rng.normal(0, 0.08) * np.linspace(-1, 1, len(curve)) + rng.normal(0, 0.05, len(curve))
     relative = np.exp(curve + (error - error @ shares) * (not even))
-    of_blocks = block_variances(blocks, bins, relative)
+    of_blocks = block_variances(blocks.brightness, bins, relative)
     features, reference = spectrum_features(blocks, of_blocks, bins.span)
     table = measured_spectrum([residual], [taper(residual.shape)], networks.SPECTRUM_SIDE)
     level = np.mean(residual**2) if even else squares.mean() / np.mean(of_blocks)
@@ -112,7 +141,7 @@ def example(exposures, guide, even, rng):
     return curve_features(blocks, bins), bins.counts, curve, features, targets
 
 
-def make_examples(folder, cache, n_batches):
+def make_examples(acquire, folder, cache, n_batches):
     photographs = [iio.imread(path).astype(np.float32) for path in sorted(folder.glob("*.png"))]
     cache.mkdir(parents=True, exist_ok=True)
     sources = []
@@ -125,23 +154,23 @@ def make_examples(folder, cache, n_batches):
             ]
             rng, rows = np.random.default_rng([2, index]), []
             while len(rows) < BATCH:
-                made = (example(*parts, rng) for parts in acquisitions(*sources, rng))
+                made = (example(*parts, rng) for parts in acquire(*sources, rng))
                 rows += [row for row in made if row is not None]
             np.savez(path, *(np.array(column, np.float32) for column in zip(*rows, strict=True)))
     batches = [list(np.load(cache / f"{index}.npz").values()) for index in range(n_batches)]
     return [np.concatenate(column) for column in zip(*batches, strict=True)]
 
 
-def layers(name, sizes, rng):
+def layers(name, sizes, rng, members=()):
     weights = {}
     for layer, shape in enumerate(itertools.pairwise(sizes)):
         scale = 0.1 if layer == len(sizes) - 2 and name != "bin" else 1.2
-        weights[f"{name}.matrix{layer}"] = rng.normal(0, scale / shape[0] ** 0.5, shape)
-        weights[f"{name}.bias{layer}"] = np.zeros(shape[1])
+        weights[f"{name}.matrix{layer}"] = rng.normal(0, scale / shape[0] ** 0.5, members + shape)
+        weights[f"{name}.bias{layer}"] = np.zeros((*members, 1, shape[1]) if members else shape[1])
     return weights
 
 
-def fit(weights, fixed, loss, arrays, epochs, decay):
+def fit(weights, fixed, loss, arrays, epochs, decay, rate=3e-3):
     """Minimise ``loss(weights, *rows)``; the first batch of examples is held out."""
     import torch
 
@@ -155,7 +184,7 @@ def fit(weights, fixed, loss, arrays, epochs, decay):
     n_batches = (len(arrays[0]) - BATCH) // 256
     optimiser = torch.optim.AdamW(free.values(), weight_decay=decay, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, 3e-3, epochs * n_batches, pct_start=0.1
+        optimiser, rate, epochs * n_batches, pct_start=0.1
     )
     for epoch in range(epochs):
         for rows in (BATCH + torch.randperm(len(arrays[0]) - BATCH)).tensor_split(n_batches):
@@ -184,37 +213,56 @@ def fit_curve(features, counts, targets, rng):
     return fit(weights, {}, loss, [features, counts, targets], 30, 0.02)
 
 
-def fit_spectrum(features, targets, rng):
+def spectrum_loss(name, caution):
+    """`caution` is how much more it costs to find low-frequency noise where the noise is white."""
     import torch
 
     nodes = np.linspace(0, 0.5, networks.SPECTRUM_SIDE)
+    radius = torch.tensor(np.hypot(nodes[:, None], nodes).ravel(), dtype=torch.float32)
     # Images keep their power at low frequencies, so that is where an error costs most.
-    importance = 1 / (0.12 + np.hypot(nodes[:, None], nodes).ravel())
-    importance = torch.tensor(importance / importance.mean(), dtype=torch.float32)
+    importance = 1 / (0.12 + radius) / (1 / (0.12 + radius)).mean()
+    surcharge = caution * (1.5 - 4 * radius).clip(0, 1)
 
     def loss(weights, features, targets):
-        error = networks.predict_spectrum(features, weights) - targets
-        return (error.abs() * importance).mean()
+        # Where the noise is white, all variation in its measured spectrum is chance.
+        white = targets.std(axis=1, keepdims=True) < 0.125
+        targets = torch.where(white, targets.mean(axis=1, keepdims=True), targets)
+        error = networks.predict_spectrum(features, weights, name) - targets
+        cost = ((error.abs() + white * surcharge * error.clip(min=0)) * importance).mean(axis=-1)
+        # Concave, so that cases which cannot be known do not drown those that can be exact.
+        return ((cost + 0.03) ** 0.5).mean()
 
+    return loss
+
+
+def fit_spectrum(features, targets, rng):
     # The features are much alike; partial whitening lets the differences between them be learned.
     variances, directions = np.linalg.eigh(np.cov(features.T))
-    whitening = directions[:, -160:] / (variances[-160:] + 0.05) ** 0.35
+    whitening = directions[:, -160:] / (variances[-160:] + 0.03) ** 0.25
     fixed = {"centre": features.mean(axis=0), "whitening": whitening}
-    weights = layers("spectrum", [160, 256, 192, 128, targets.shape[1]], rng)
-    weights["direct"] = np.zeros((160, targets.shape[1]))
-    return fit(weights, fixed, loss, [features, targets], 50, 0.4)
+    weights = layers("grey", [160, 192, 144, 96, targets.shape[1]], rng, members=(5,))
+    return fit(weights, fixed, spectrum_loss("grey", 5), [features, targets], 40, 0.2)
+
+
+def fit_chroma(features, targets, grey):
+    """Colour components have far less detail, so the grey networks are adapted to them."""
+    start = {key.replace("grey", "chroma"): grey[key] for key in grey if key.startswith("grey")}
+    fixed = {key: grey[key] for key in ("centre", "whitening")}
+    return fit(start, fixed, spectrum_loss("chroma", 1), [features, targets], 20, 0.2, 1e-3)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--batches", type=int, default=72, help=f"of {BATCH} examples each")
     parser.add_argument("--cache", type=Path, default=Path("build/noise-examples"))
     options = parser.parse_args()
-    arrays = make_examples(options.folder, options.cache, options.batches)
-    rng = np.random.default_rng(0)
-    weights = fit_curve(*arrays[:3], rng) | fit_spectrum(*arrays[3:], rng)
-    np.savez_compressed(networks.WEIGHTS_FILE, **weights)
+    grey = make_examples(acquisitions, options.folder, options.cache / "grey", 72)
+    chroma = make_examples(chroma_acquisitions, options.folder, options.cache / "chroma", 12)
+    weights = fit_curve(*grey[:3], np.random.default_rng(0))
+    weights |= fit_spectrum(*grey[3:], np.random.default_rng(0))
+    weights |= fit_chroma(*chroma[3:], weights)
+    halved = {key: value.astype(np.float16) for key, value in weights.items()}
+    np.savez_compressed(networks.WEIGHTS_FILE, **halved)
 
 
 if __name__ == "__main__":

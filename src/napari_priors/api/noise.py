@@ -50,7 +50,10 @@ class Survey:
     @cached_property
     def blind(self) -> list[NoiseModel]:
         """The model of each component, in the kernels' units."""
-        return balanced_map(estimate_blind, self.patches(self.samples))
+        patches, rgb = self.patches(self.samples), self.planes.rgb
+        return balanced_map(
+            lambda i: estimate_blind(patches[i], rgb and i > 0), range(len(patches))
+        )
 
     def in_image_units(self, models: Sequence[NoiseModel]) -> NoiseModel:
         pairs = zip(models, self.components.units, strict=False)

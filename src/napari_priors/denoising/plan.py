@@ -21,6 +21,8 @@ from .wavelet import WaveletDenoiser
 
 # Relative to the image's range. Fainter noise is float32's own rounding.
 _FAINTEST = 1e-6
+# A variance map is itself noisy, and too little costs more than too much.
+_MAP_MARGIN = 1.04
 _BUNDLE_PIXELS = 1 << 17
 
 
@@ -38,7 +40,10 @@ class ComponentNoise(NamedTuple):
         """A patch of this component, as a denoiser takes it."""
         values, guide, _ = patch
         brightness = None if guide is None or self.model.is_uniform else local_brightness(guide)
-        return noisy_plane(values, self.model, self.sigma, brightness)
+        plane = noisy_plane(values, self.model, self.sigma, brightness)
+        if plane.variance is not None:
+            plane.variance[...] *= _MAP_MARGIN
+        return plane
 
 
 def _bundled(planes: list[NoisyPlane]) -> list[NoisyPlane]:

@@ -1,10 +1,12 @@
 """The noise model of an image, from the image alone."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from ...core.threads import parallel_map
+from ...core.types import Array
 from ...models.noise import NoiseModel
 from ...models.spectrum import normalised
 from ..frames import Patch
@@ -12,12 +14,13 @@ from .blocks import SIDE, Blocks, measure_blocks
 from .features import block_variances, brightness_bins, curve_features, spectrum_features
 from .fitting import fitted_model
 from .networks import SPECTRUM_SIDE, predict_curve, predict_spectrum, shipped_weights
+from .remeasure import remeasured
 
 FEWEST_BLOCKS = 16
 _GAUSSIAN_MAD = 0.6745
 
 
-def estimate_blind(patches: Sequence[Patch]) -> NoiseModel:
+def estimate_blind(patches: Sequence[Patch], chroma: bool = False) -> NoiseModel:
     """One model for patches of the same size, whose values span about 1."""
     if min(patches[0].values.shape) < SIDE:
         return _white_noise_only(patches)
@@ -29,11 +32,26 @@ def estimate_blind(patches: Sequence[Patch]) -> NoiseModel:
     bins = brightness_bins(blocks.brightness)
     curve = predict_curve(curve_features(blocks, bins), bins.counts / bins.counts.sum(), weights)
     relative = np.exp(np.clip(curve, -10, 10))
-    of_blocks = block_variances(blocks, bins, relative)
-    features, reference = spectrum_features(blocks, of_blocks, bins.span)
-    log_power = predict_spectrum(features, weights).reshape(SPECTRUM_SIDE, SPECTRUM_SIDE)
-    spectrum, variance = normalised(np.exp(np.clip(log_power, -14, 14) + reference))
+    variance_at = partial(block_variances, bins=bins, curve=relative)
+    features, reference = spectrum_features(blocks, variance_at(blocks.brightness), bins.span)
+    votes = predict_spectrum(
+        features[None].astype(np.float32), weights, "chroma" if chroma else "grey"
+    )
+    log_power = _settled(votes[:, 0].astype(float), colour=patches[0].guide is not None)
+    power = np.exp(np.clip(log_power, -14, 14) + reference)
+    spectrum, variance = normalised(remeasured(power, patches, variance_at))
     return fitted_model(bins.levels, relative * variance, bins.counts, spectrum)
+
+
+def _settled(votes: Array, colour: bool) -> Array:
+    """One table of log power from the networks' several."""
+    tables = votes.reshape(-1, SPECTRUM_SIDE, SPECTRUM_SIDE)
+    median = np.median(tables, axis=0)
+    if colour:  # colour cameras nearly always correlate their noise
+        return median
+    # Correlation that one network doubts may be texture, and that is the worse thing to remove.
+    whitest = tables[votes.std(axis=1).argmin()]
+    return whitest + (median - whitest)[SPECTRUM_SIDE // 2 :, SPECTRUM_SIDE // 2 :].mean()
 
 
 def _white_noise_only(patches: Sequence[Patch]) -> NoiseModel:

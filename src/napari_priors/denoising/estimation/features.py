@@ -76,13 +76,13 @@ def curve_features(blocks: Blocks, bins: Bins) -> Array:
     return np.column_stack([relative / 2, place, np.log(place + 0.02) / 2, size, contrast, filled])
 
 
-def block_variances(blocks: Blocks, bins: Bins, curve: Array) -> Array:
-    """The variance `curve` of the bins at each block. It keeps falling below the darkest bin."""
+def block_variances(brightness: Array, bins: Bins, curve: Array) -> Array:
+    """The variance `curve` of the bins at each `brightness`. It keeps falling below the darkest bin."""
     levels, values = bins.levels[bins.counts > 0], curve[bins.counts > 0]
-    variances = np.interp(blocks.brightness, levels, values)
+    variances = np.interp(brightness, levels, values)
     if len(levels) > 1 and levels[1] > levels[0]:
         slope = max(values[1] - values[0], 0) / (levels[1] - levels[0])
-        variances -= np.clip((levels[0] - blocks.brightness) * slope, 0, 0.8 * values[0])
+        variances -= np.clip((levels[0] - brightness) * slope, 0, 0.8 * values[0])
     return variances
 
 

@@ -1,4 +1,4 @@
-"""Two small perceptrons: one for variance against brightness, one for the spectrum.
+"""Small perceptrons that predict variance against brightness, and the spectrum.
 
 They use only what NumPy and PyTorch share, so that `training.noise_estimator` runs this same code.
 """
@@ -19,7 +19,7 @@ SPECTRUM_SIDE = 9
 @cache
 def shipped_weights() -> dict[str, Array]:
     with np.load(WEIGHTS_FILE) as archive:
-        return dict(archive)
+        return {name: archive[name].astype(np.float32) for name in archive}
 
 
 def _perceptron(x: Any, weights: Mapping[str, Any], name: str) -> Any:
@@ -43,7 +43,9 @@ def predict_curve(features: Any, shares: Any, weights: Mapping[str, Any], xp: An
     return gate * (curve - (curve * shares).sum(axis=-1, keepdims=True))
 
 
-def predict_spectrum(features: Any, weights: Mapping[str, Any]) -> Any:
-    """The flattened table of log power."""
-    standard = (features - weights["centre"]) @ weights["whitening"]
-    return _perceptron(standard, weights, "spectrum") + standard @ weights["direct"]
+def predict_spectrum(features: Any, weights: Mapping[str, Any], name: str) -> Any:
+    """For rows of features, the flattened table of log power by each of several networks.
+
+    `name` is "grey", or "chroma" for the two colour components.
+    """
+    return _perceptron((features - weights["centre"]) @ weights["whitening"], weights, name)
