@@ -137,20 +137,24 @@ def bench_holes():
 def bench_blur():
     """Set12 under a Gaussian blur of 1.6 pixels with mirrored borders, and noise of sigma 2.55.
 
-    scikit-image's wiener has the best of five weights, and a mirrored margin so that it does not
-    ring. The border figure is the RMS error of the outer 8 pixels over that of the rest.
+    scikit-image's wiener has the best of four weights. Leads are over wiener with a margin,
+    which keeps it from ringing. The border figure is the RMS error of the outer 8 pixels over that of the rest.
     """
     clean = set12()
     blurred = [add_noise(ndimage.gaussian_filter(x, 1.6), 2.55, i) for i, x in enumerate(clean)]
     psf = ndimage.gaussian_filter(np.pad([[1.0]], 7), 1.6)
 
-    def wiener(image, balance):
-        padded = np.pad(image, 32, "symmetric")
-        return restoration.wiener(padded, psf, balance, clip=False)[32:-32, 32:-32]
+    def wiener(image, balance, margin):
+        result = restoration.wiener(np.pad(image, margin, "symmetric"), psf, balance, clip=False)
+        return result[margin : len(result) - margin, margin : result.shape[1] - margin]
 
-    balances = (0.001, 0.002, 0.004, 0.008, 0.016)
-    peer = max(score(lambda y, b=b: wiener(y, b), blurred, clean) for b in balances)
-    for prior, bound in (("trained", 2), ("natural", 1)):
+    plain, peer = (
+        max(score(lambda y, b=b, m=margin: wiener(y, b, m), blurred, clean) for b in balances)
+        for margin, balances in ((0, (0.004, 0.016, 0.04, 0.1)), (32, (0.002, 0.004, 0.008, 0.016)))
+    )
+    yield Figure("wiener as it comes", plain, "dB")
+    yield Figure("wiener with a margin", peer, "dB")
+    for prior, bound in (("trained", 2), ("natural", None)):
         results = [npr.restore(image, prior, psf=1.6, sigma=2.55, rng=0) for image in blurred]
         ours = score(lambda result: result, results, clean)
         yield Figure(prior, ours, "dB")

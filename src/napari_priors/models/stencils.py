@@ -31,10 +31,16 @@ def gradient_forces(
         # Whole vectors run into the next row, so the image's last rows take the other way.
         if fused and not periodic and next_start + length < image.size:
             px, py = rational_parameters(along_x, 0), rational_parameters(along_y, 0)
+            is_perona_malik = px[1] == px[3] == px[4] == py[1] == py[3] == py[4] == 0
             for x in range(0, length, LANES):
                 centre = load(image, start + x)
-                store(right, x, rational(load(image, start + x + 1) - centre, px, 1.0))
-                store(down, x, rational(load(image, next_start + x) - centre, py, 1.0))
+                dx, dy = load(image, start + x + 1) - centre, load(image, next_start + x) - centre
+                if is_perona_malik:
+                    store(right, x, dx * px[2] / (1.0 + dx * dx * px[0]))
+                    store(down, x, dy * py[2] / (1.0 + dy * dy * py[0]))
+                else:
+                    store(right, x, rational(dx, px, 1.0))
+                    store(down, x, rational(dy, py, 1.0))
         else:
             following, lower = row[1:], image[below]
             for x in range(width - 1):
