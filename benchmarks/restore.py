@@ -138,7 +138,8 @@ def bench_blur():
     """Set12 under a Gaussian blur of 1.6 pixels with mirrored borders, and noise of sigma 2.55.
 
     scikit-image's wiener has the best of four weights. Leads are over wiener with a margin,
-    which keeps it from ringing. The border figure is the RMS error of the outer 8 pixels over that of the rest.
+    which keeps it from ringing. The border figure is the RMS error of the outer 8 pixels over that
+    of the rest.
     """
     clean = set12()
     blurred = [add_noise(ndimage.gaussian_filter(x, 1.6), 2.55, i) for i, x in enumerate(clean)]
