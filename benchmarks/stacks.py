@@ -51,7 +51,7 @@ def bench_depth():
 
 
 def bench_speed():
-    """Default settings on eight noisy 512x512 planes, and on the same pixels cut into 64x64 planes."""
+    """Default settings on eight noisy 512x512 planes, and on the same cut into 64x64 planes."""
     large = add_noise(np.array([read_set("Set12")["08"]] * 8), 25, 0).astype(np.float32)
     small = large.reshape(8, 8, 64, 8, 64).swapaxes(2, 3).reshape(-1, 64, 64)
     times = {}

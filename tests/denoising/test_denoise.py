@@ -44,7 +44,7 @@ def test_colour_does_better_than_separate_channels(method):
 
 
 @BOTH
-@pytest.mark.parametrize("name", ["camera", "grass", "gravel", "weave", "fur"])
+@pytest.mark.parametrize("name", ["camera", "grass", "gravel", "brick", "fur"])
 def test_clean_images_keep_their_detail(method, name):
     clean = npr.sample_image(name)
     assert rms(npr.denoise(clean, method=method), clean) < 2.5

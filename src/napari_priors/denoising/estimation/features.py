@@ -77,7 +77,7 @@ def curve_features(blocks: Blocks, bins: Bins) -> Array:
 
 
 def block_variances(brightness: Array, bins: Bins, curve: Array) -> Array:
-    """The variance `curve` of the bins at each `brightness`. It keeps falling below the darkest bin."""
+    """The variance `curve` of the bins at each `brightness`. It falls on below the darkest."""
     levels, values = bins.levels[bins.counts > 0], curve[bins.counts > 0]
     variances = np.interp(brightness, levels, values)
     if len(levels) > 1 and levels[1] > levels[0]:
