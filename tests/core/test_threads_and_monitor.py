@@ -1,10 +1,18 @@
 import threading
 
+import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import napari_priors as npr
 from napari_priors.core.monitor import as_monitor
-from napari_priors.core.threads import balanced_map, parallel_map, single_threaded, thread_count
+from napari_priors.core.threads import (
+    balanced_map,
+    parallel_map,
+    serial_blas,
+    single_threaded,
+    thread_count,
+)
 
 
 @pytest.mark.parametrize("spread", [parallel_map, balanced_map])
@@ -24,6 +32,16 @@ def test_single_threaded_stays_on_this_thread():
         assert set(parallel_map(lambda _: threading.get_ident(), range(9))) == {
             threading.get_ident()
         }
+
+
+def test_blas_gets_its_threads_back_after_overlapping_jobs():
+    np.ones((2, 2)) @ np.ones(2)
+    before = threadpool_info()
+    with serial_blas:
+        with serial_blas:
+            pass
+        assert any(pool["num_threads"] == 1 for pool in threadpool_info()) or not before
+    assert threadpool_info() == before
 
 
 def test_cancelling_reaches_parts_and_quiet_monitors():

@@ -52,6 +52,13 @@ def test_depth_keeps_each_planes_brightness():
     np.testing.assert_allclose(result.mean(axis=(1, 2)), stack.mean(axis=(1, 2)), rtol=3e-3)
 
 
+def test_a_frame_saved_twice_does_not_count_twice():
+    stack = noisy(SCENES["still"][:2])
+    doubled = npr.denoise(stack[[0, 0, 1]], sigma=25, depth_axis=0)
+    expected = npr.denoise(stack, sigma=25, depth_axis=0)[[0, 0, 1]]
+    np.testing.assert_allclose(doubled, expected, atol=0.05)
+
+
 def test_depth_axis_must_be_a_stack_axis():
     with pytest.raises(ValueError, match="depth_axis must be an axis of the stack"):
         npr.denoise(CAMERA, depth_axis=0)

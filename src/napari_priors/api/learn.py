@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..core import checks
 from ..core.monitor import Monitor, as_monitor
+from ..core.threads import serial_blas
 from ..core.types import Array, ImageLike, Seed, Shape
 from ..core.units import Units
 from ..gibbs.learning import sampling
@@ -129,7 +129,7 @@ def learn_prior(
         0, 1, lambda seen: replace(seen, image=units.decode(seen.image, np.dtype(float)))
     )
     chosen_at = 0.45 if n_filters else 0.05
-    with threadpool_limits(1, "blas"):  # its spinning threads would take the sampler's cores
+    with serial_blas:
         if n_filters:
             features = run.pursue(n_filters, follow.part(0.05, chosen_at))
         run.learn(features, n_sweeps, follow.part(chosen_at, 0.85))

@@ -11,7 +11,7 @@ from ..core import checks
 from ..core.colour import is_grey
 from ..core.monitor import Monitor, as_monitor
 from ..core.planes import Planes, as_array, checked_axis
-from ..core.threads import balanced_map
+from ..core.threads import balanced_map, serial_blas
 from ..core.tiles import tiles
 from ..core.types import Array, ImageLike, Window
 from ..core.units import Units, robust_range
@@ -51,9 +51,10 @@ class Survey:
     def blind(self) -> list[NoiseModel]:
         """The model of each component, in the kernels' units."""
         patches, rgb = self.patches(self.samples), self.planes.rgb
-        return balanced_map(
-            lambda i: estimate_blind(patches[i], rgb and i > 0), range(len(patches))
-        )
+        with serial_blas:
+            return balanced_map(
+                lambda i: estimate_blind(patches[i], chroma=rgb and i > 0), range(len(patches))
+            )
 
     def in_image_units(self, models: Sequence[NoiseModel]) -> NoiseModel:
         pairs = zip(models, self.components.units, strict=False)

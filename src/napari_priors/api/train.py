@@ -7,6 +7,7 @@ from functools import partial
 from ..core import checks
 from ..core.monitor import Monitor, as_monitor
 from ..core.planes import Planes
+from ..core.threads import serial_blas
 from ..core.types import Seed, Window
 from ..denoising.frames import Components
 from ..denoising.training.adapt import adapt
@@ -118,7 +119,8 @@ def train_denoiser(
         raise ValueError(
             "images show no noise to learn from: check sigma, and that repeats differ."
         )
-    return adapt(model, scenes, seconds, n_iter, generator, monitor)
+    with serial_blas:
+        return adapt(model, scenes, seconds, n_iter, generator, monitor)
 
 
 def _places(planes: Planes, count: int) -> list[tuple[int, Window]]:

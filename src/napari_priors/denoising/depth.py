@@ -134,6 +134,11 @@ def merge_neighbours(
     """The `wanted` planes, each averaged with those within `REACH`, and their remaining noise."""
     tests = _tests(planes[0].spectrum)
     summaries = parallel_map(_summarise, planes)
+    # A frame that was saved twice brings no new noise, so only its original counts.
+    originals = list(range(len(planes)))
+    for index in range(1, len(planes)):
+        if np.array_equal(planes[index].values, planes[index - 1].values):
+            originals[index] = originals[index - 1]
     sums = {}  # of weights, of weighted values, and of variances
     for index in range(len(planes))[wanted]:
         values, _, variance = planes[index]
@@ -147,8 +152,8 @@ def merge_neighbours(
             others,
         )
         for j, pair in zip(others, links, strict=True):
-            for index, link in zip((i, j), pair, strict=True):
-                if index in sums:
+            for index, source, link in zip((i, j), (j, i), pair, strict=True):
+                if index in sums and source == originals[source] != originals[index]:
                     weights, values, variance = sums[index]
                     weights[link.window] += link.weight
                     values[link.window] += link.weight * link.values

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # its subpackages load on first use, and optimize would delay every first denoise
 
 from ..core.types import Array
 
@@ -54,12 +54,12 @@ class GeneralizedGaussian:
         if self.scale == 0:
             return np.diff((offsets > 0).astype(np.float64))
         # Differences of the nearer tail keep their precision where the cumulative rounds to 1.
-        tail = special.gammaincc(1 / self.p, np.abs(offsets / self.scale) ** self.p) / 2
+        tail = scipy.special.gammaincc(1 / self.p, np.abs(offsets / self.scale) ** self.p) / 2
         return np.diff(offsets > 0) + np.diff(np.where(offsets > 0, -tail, tail))
 
 
 def _log_moment(p: float | Array, order: int) -> Array:
-    return special.gammaln((order + 1) / p) - special.gammaln(1 / p)
+    return scipy.special.gammaln((order + 1) / p) - scipy.special.gammaln(1 / p)
 
 
 def fit_histogram(edges: Array, counts: Array, centre: float = 0.0) -> GeneralizedGaussian:
@@ -82,7 +82,9 @@ def fit_histogram(edges: Array, counts: Array, centre: float = 0.0) -> Generaliz
     bounds = [(math.log(MIN_P), math.log(MAX_P)), (-20, 20)]
     options = {"initial_simplex": [[0, 0], [-0.5, 0], [0, 0.3]], "xatol": 1e-4, "fatol": 1e-9}
     best = model(
-        optimize.minimize(cost, [0, 0], method="Nelder-Mead", bounds=bounds, options=options).x
+        scipy.optimize.minimize(
+            cost, [0, 0], method="Nelder-Mead", bounds=bounds, options=options
+        ).x
     )
     return GeneralizedGaussian(best.p, best.scale * unit, centre)
 
