@@ -81,11 +81,10 @@ def fit_histogram(edges: Array, counts: Array, centre: float = 0.0) -> Generaliz
 
     bounds = [(math.log(MIN_P), math.log(MAX_P)), (-20, 20)]
     options = {"initial_simplex": [[0, 0], [-0.5, 0], [0, 0.3]], "xatol": 1e-4, "fatol": 1e-9}
-    best = model(
-        scipy.optimize.minimize(
-            cost, [0, 0], method="Nelder-Mead", bounds=bounds, options=options
-        ).x
+    found = scipy.optimize.minimize(
+        cost, [0, 0], method="Nelder-Mead", bounds=bounds, options=options
     )
+    best = model(found.x)
     return GeneralizedGaussian(best.p, best.scale * unit, centre)
 
 
