@@ -50,6 +50,12 @@ def test_clean_images_keep_their_detail(method, name):
     assert rms(npr.denoise(clean, method=method), clean) < 2.5
 
 
+def test_an_empty_colour_channel_stays_empty():
+    image = npr.sample_image("noisy-astronaut") * np.array([1, 1, 0], np.float32)
+    result = npr.denoise(image)
+    assert not result[..., 2].any() and rms(result[..., 0], image[..., 0]) > 5
+
+
 def test_pure_noise_becomes_flat():
     result = npr.denoise(noise(1))
     assert result.std() < 0.06 and np.abs(result).max() < 0.6

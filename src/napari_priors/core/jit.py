@@ -28,4 +28,5 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call, and inline it into them."""
-    return numba.njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)
+    options: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)

@@ -73,5 +73,7 @@ class Components:
             stacked = from_opponent(stacked) if len(changes) == 3 else stacked.repeat(3, axis=0)
         result = raw.astype(result_dtype(raw.dtype))
         for plane, change, unit in zip(result, stacked, self.units, strict=True):
-            plane += np.multiply(change, unit.scale, dtype=result.dtype)
+            # The other colours' changes must not leak into a channel that was left empty.
+            if not self.colour or plane.min() != plane.max():
+                plane += np.multiply(change, unit.scale, dtype=result.dtype)
         return result
