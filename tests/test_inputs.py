@@ -208,7 +208,7 @@ def test_channels(name):
     assert_alike(
         np.moveaxis(run(np.moveaxis(COLOUR, -1, 0), channel_axis=0, rgb=True), 0, -1), colour
     )
-    with_alpha = run(np.dstack([COLOUR, IMAGE]))
+    with_alpha = run(np.dstack([COLOUR, IMAGE.astype(COLOUR.dtype)]))
     assert_alike(with_alpha[..., :3], colour)
     np.testing.assert_array_equal(with_alpha[..., 3], IMAGE)
 

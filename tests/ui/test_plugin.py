@@ -81,6 +81,7 @@ def test_no_state_of_a_panel_raises(viewer, open_panel, wait, name, monkeypatch,
     monkeypatch.setattr(QFileDialog, "exec", lambda _: 0)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: ("", ""))
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
+    monkeypatch.setattr("magicgui.backends._qtpy.show_file_dialog", lambda *_, **__: None)
     monkeypatch.setattr(QMenu, "exec", lambda *_: None)
     rng = np.random.default_rng(0)
     panel = open_panel(name)
