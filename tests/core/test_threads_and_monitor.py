@@ -1,6 +1,7 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
+import numpy as np  # noqa: F401 - it loads BLAS
 import pytest
 from threadpoolctl import threadpool_info
 
@@ -34,13 +35,14 @@ def test_single_threaded_stays_on_this_thread():
         }
 
 
-def test_blas_gets_its_threads_back_after_overlapping_jobs():
-    np.ones((2, 2)) @ np.ones(2)
+def test_any_thread_can_limit_blas_and_it_is_restored():
+    def inside():
+        with serial_blas(), serial_blas():
+            return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
     before = threadpool_info()
-    with serial_blas:
-        with serial_blas:
-            pass
-        assert any(pool["num_threads"] == 1 for pool in threadpool_info()) or not before
+    with ThreadPoolExecutor(1) as other:
+        assert min(inside(), default=1) == min(other.submit(inside).result(), default=1) == 1
     assert threadpool_info() == before
 
 

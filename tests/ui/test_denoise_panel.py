@@ -29,7 +29,7 @@ def press(panel, viewer, wait):
         for layer in viewer.layers[-1 - panel.keep_removed.value :]:
             again = eval(layer.metadata["napari_priors"]["call"], {"npr": npr, "viewer": viewer})
             finest = layer.data[0] if layer.multiscale else layer.data
-            # The window's thread can differ in float32's last digit, which rounding may carry.
+            # A job beside this one can change BLAS's last digit, which rounding may carry.
             tolerance = 1 if panel.keep_dtype.value else 1e-2
             difference = np.asarray(finest, float).squeeze() - np.asarray(again).squeeze()
             assert np.abs(difference).max() <= tolerance

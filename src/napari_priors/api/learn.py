@@ -129,7 +129,7 @@ def learn_prior(
         0, 1, lambda seen: replace(seen, image=units.decode(seen.image, np.dtype(float)))
     )
     chosen_at = 0.45 if n_filters else 0.05
-    with serial_blas:
+    with serial_blas():
         if n_filters:
             features = run.pursue(n_filters, follow.part(0.05, chosen_at))
         run.learn(features, n_sweeps, follow.part(chosen_at, 0.85))

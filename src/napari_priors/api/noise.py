@@ -51,7 +51,7 @@ class Survey:
     def blind(self) -> list[NoiseModel]:
         """The model of each component, in the kernels' units."""
         patches, rgb = self.patches(self.samples), self.planes.rgb
-        with serial_blas:
+        with serial_blas():
             return balanced_map(
                 lambda i: estimate_blind(patches[i], chroma=rgb and i > 0), range(len(patches))
             )

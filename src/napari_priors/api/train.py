@@ -119,7 +119,7 @@ def train_denoiser(
         raise ValueError(
             "images show no noise to learn from: check sigma, and that repeats differ."
         )
-    with serial_blas:
+    with serial_blas():
         return adapt(model, scenes, seconds, n_iter, generator, monitor)
 
 

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from typing import TypeVar
 
 from dask.system import CPU_COUNT
@@ -48,35 +48,25 @@ def single_threaded() -> Iterator[None]:
         _local.serial = before
 
 
-class _SerialBlas:
-    """A context that keeps BLAS on one thread while any job is inside it.
+_blas_controller = cache(ThreadpoolController)
+_blas_limited = threading.Lock()
 
-    After each call, BLAS's own threads spin for tens of milliseconds on the cores that our kernels
-    need. The setting is global, so the last job to leave restores it.
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread; after each call its own would spin on the cores that we need.
+
+    The limit is global and only the thread that set it can lift it, so a job that finds it set
+    leaves it alone.
     """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._inside = 0
-
-    @cached_property
-    def _controller(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._limit.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
+    if not _blas_limited.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas_controller().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _blas_limited.release()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
