@@ -10,10 +10,10 @@ from ..core.colour import from_opponent, is_grey, to_opponent
 from ..core.planes import encode_frame
 from ..core.types import Array
 from ..core.units import Units, result_dtype
+from .spikes import flatten_spikes
 
 # In units of the image's range. Further out, squares would overflow float32.
 _FURTHEST = 1e6
-_AROUND = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]).T
 
 
 class Patch(NamedTuple):
@@ -28,19 +28,6 @@ def _missing(channels: Array) -> Array | None:
     if channels.dtype.kind != "f" or (finite := np.isfinite(channels)).all():
         return None
     return np.asarray(~finite.all(axis=0))
-
-
-def _remove_hot_pixels(plane: Array) -> None:
-    """Replace lone pixels far outside the range, 0 to 1, by the median of their neighbours."""
-    if plane.min() > -1 and plane.max() < 2:
-        return
-    np.clip(plane, -_FURTHEST, _FURTHEST, out=plane)
-    y, x = np.nonzero(np.abs(plane - 0.5) > 1.5)
-    around = np.pad(plane, 1, "reflect")[y + 1 + _AROUND[:1].T, x + 1 + _AROUND[1:].T]
-    around.sort(axis=0)
-    median = around[3:5].mean(axis=0)
-    lone = np.abs(plane[y, x] - median) > 8 * (around[-2] - around[1])
-    plane[y[lone], x[lone]] = median[lone]
 
 
 @dataclass(frozen=True)
@@ -59,7 +46,8 @@ class Components:
         grey = self.colour and merge_grey and is_grey(raw)
         frame = encode_frame(raw[:1] if grey else raw, self.units)
         for plane in frame:
-            _remove_hot_pixels(plane)
+            if plane.min() < -1 or plane.max() > 2:  # the range is 0 to 1
+                flatten_spikes(np.clip(plane, -_FURTHEST, _FURTHEST, out=plane), 1.0)
         missing = [_missing(part) for part in ([raw] if self.colour else raw[:, None])]
         if grey or not self.colour:
             return [Patch(plane, None, gaps) for plane, gaps in zip(frame, missing, strict=False)]

@@ -9,12 +9,13 @@ from scipy import fft, ndimage
 from ...core.simd import LANES, padded_length
 from ...core.types import Array, Window
 from ..noisy import NoisyPlane
+from ..spikes import flatten_spikes
 from .band import BORDER, Band
 from .frame import frame, grid_of
-from .spikes import flatten_spikes
 
 # Coefficients further than this into the padding hardly reach the plane, and are left alone.
 _MARGIN = 4
+_SPIKE_HEIGHT = 20.0  # in units of the noise
 
 # Once it has freed a large block, glibc keeps that much memory for reuse (see mallopt(3)). Without
 # this, each call spends a tenth of its time on page faults. The block itself is never touched.
@@ -43,7 +44,7 @@ class Analysis:
         self._pyramid, self._masks = frame(shape, n_scales)
         # Only the noise found in the bands is subtracted from the plane, so spikes survive this.
         padded = np.pad(np.ascontiguousarray(plane.values), widths, "symmetric")
-        flatten_spikes(padded)
+        flatten_spikes(padded, _SPIKE_HEIGHT)
         self._spectrum = self._pyramid.transform(padded)
         self._turned = self._spectrum * self._pyramid.phase
         self._deviations = None
