@@ -1,7 +1,7 @@
 """Run benchmarks and print their figures.
 
-A benchmark is a function ``bench_*`` in a module of this folder. It yields `Figure`s, and its
-docstring, which states the method, goes with them into ``docs/figures.md``.
+A benchmark is a function ``bench_*`` in a module of this folder. It yields `Figure`s and `Table`s,
+and its docstring, which states the method, goes with them into ``docs/figures.md``.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from .common import ROOT
+from .common import ROOT, Table
 
 PAGE = ROOT / "docs" / "figures.md"
 
@@ -29,20 +29,27 @@ def find(selection):
                 yield f"{module}.{short}", function
 
 
-def row(figure):
+def number(value):
+    return "" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def markdown(header, rows):
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def cells(figure):
     bounds = (("≥", figure.at_least), ("≤", figure.at_most))
     target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
-    digits = ".2f" if figure.unit == "dB" else ",.0f" if abs(figure.value) >= 100 else ".3g"
-    value = f"{figure.value:{digits}} {figure.unit}".strip()
-    return f"| {figure.name} | {value} | {target}{'' if figure.met else ' **missed**'} |"
+    value = f"{figure.value:.2f}" if figure.unit == "dB" else number(figure.value)
+    return figure.name, f"{value} {figure.unit}".strip(), target + " **missed**" * (not figure.met)
 
 
-def write_section(name, method, rows):
+def write_section(name, paragraphs):
     """Put one benchmark's section into the page, which is kept in order of name."""
     head, *sections = re.split(r"(?m)^(?=## )", PAGE.read_text(encoding="utf-8"))
-    table = "\n".join(["| Figure | Value | Target |", "|---|---|---|", *rows])
     sections = [section for section in sections if not section.startswith(f"## {name}\n")]
-    sections.append(f"## {name}\n\n{method}\n\n{table}")
+    sections.append("\n\n".join([f"## {name}", *paragraphs]))
     parts = [part.strip() for part in (head, *sorted(sections))]
     PAGE.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
@@ -58,14 +65,21 @@ def main():
         print(name, flush=True)
         if arguments.list:
             continue
-        start, rows = time.perf_counter(), []
-        for figure in function():
-            rows.append(row(figure))
-            all_met &= figure.met
-            print(rows[-1], flush=True)
+        start, paragraphs, rows = time.perf_counter(), [inspect.getdoc(function)], []
+        for item in function():
+            if isinstance(item, Table):
+                body = [(label, *map(number, values)) for label, *values in item.rows]
+                paragraphs.append(markdown(item.header, body))
+                print(paragraphs[-1], flush=True)
+            else:
+                rows.append(cells(item))
+                all_met &= item.met
+                print(*rows[-1], sep=" | ", flush=True)
+        if rows:
+            paragraphs.append(markdown(("Figure", "Value", "Target"), rows))
         print(f"({time.perf_counter() - start:.0f} s)\n", flush=True)
         if arguments.write:
-            write_section(name, inspect.getdoc(function), rows)
+            write_section(name, paragraphs)
     return 0 if all_met else 1
 
 

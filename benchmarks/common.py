@@ -1,6 +1,9 @@
 """What the benchmarks share: data, scoring, timing and the record of one figure."""
 
+import json
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +33,14 @@ class Figure:
         )
 
 
+@dataclass
+class Table:
+    """Measurements that have no bounds. Each row is a name and then numbers, or None for none."""
+
+    header: list[str]
+    rows: list[list]
+
+
 def read_set(folder, pattern="*.png"):
     """The images of a data folder by name, in sorted order, as float64."""
     paths = sorted((DATA / folder).glob(pattern))
@@ -49,8 +60,25 @@ def read_pairs(folder):
     }
 
 
+def unseen_picture(side, colour=False, sigma=10):
+    """scikit-image's stained tissue, mirrored out to size, as uint8 under white noise."""
+    from skimage.data import immunohistochemistry
+
+    tissue = immunohistochemistry().astype(np.float32)
+    tissue = tissue if colour else tissue.mean(axis=-1)
+    widths = [(0, max(side - 512, 0))] * 2 + [(0, 0)] * colour
+    clean = np.pad(tissue, widths, "symmetric")[:side, :side]
+    noise = np.random.default_rng(0).standard_normal(clean.shape, np.float32)
+    return (20 + 0.8 * clean + sigma * noise).clip(0, 255).astype(np.uint8)
+
+
 def add_noise(image, sigma, index):
     return image + np.random.default_rng(index).normal(0, sigma, image.shape)
+
+
+def add_to_finer(coarse, fine):
+    """The adjoint of 2 x 2 means on even sides, for the plain implementations that we race."""
+    fine += (coarse / 4).repeat(2, 0).repeat(2, 1)
 
 
 def psnr(result, clean, peak=255.0):
@@ -68,3 +96,14 @@ def best_time(function, repeats=5, warm=True):
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_new_process(scenario, *arguments, screen=True, **environment):
+    """What a benchmark module's function returns in a new process, by default one with a screen."""
+    call = f"m.{scenario.__name__}(*{arguments})"
+    script = f"import json, {scenario.__module__} as m; print(json.dumps({call}))"
+    virtual = screen and sys.platform == "linux" and not os.environ.get("DISPLAY")
+    prefix = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24"] * virtual
+    command = [*prefix, sys.executable, "-c", script]
+    output = subprocess.check_output(command, cwd=ROOT, env=os.environ | environment)
+    return json.loads(output.splitlines()[-1])

@@ -5,10 +5,10 @@ from scipy import ndimage
 from skimage.segmentation import clear_border
 
 import napari_priors as npr
-from napari_priors.linear.blocks import block_mean_adjoint, block_pyramid
+from napari_priors.linear.blocks import block_pyramid
 from napari_priors.models.potentials import ZhuMumford
 
-from .common import Figure, best_time
+from .common import Figure, add_to_finer, best_time
 
 HALF = (0.49, 0.51)
 # Reference ranges over 8 seeds, from a plain implementation of the published models.
@@ -127,7 +127,7 @@ def plain_force(image, terms, mode):
         flow = p.a * p.gamma * power * r / (squared * (1 + power) ** 2)
         sums[term.level] += ndimage.convolve(flow, kernel, mode=mode)
     for level in reversed(range(1, len(sums))):
-        sums[level - 1] += block_mean_adjoint(sums[level], sums[level - 1].shape)
+        add_to_finer(sums[level], sums[level - 1])
     return sums[0]
 
 

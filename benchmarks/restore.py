@@ -8,10 +8,10 @@ import napari_priors as npr
 from napari_priors.core.monitor import Monitor
 from napari_priors.gibbs.restoration.langevin import Settings, run_langevin
 from napari_priors.gibbs.restoration.likelihood import Observation
-from napari_priors.linear.blocks import block_mean_adjoint, block_pyramid
+from napari_priors.linear.blocks import block_pyramid
 from napari_priors.models.energy import Energy
 
-from .common import DATA, Figure, add_noise, best_time, psnr, read_pairs, read_set
+from .common import DATA, Figure, add_noise, add_to_finer, best_time, psnr, read_pairs, read_set
 
 
 def score(method, damaged, clean):
@@ -183,7 +183,7 @@ def plain_langevin_step(image, observed, terms, sigma, size, rng):
         total[:, 1:] += flow
         total[:, :-1] -= flow
     for index in reversed(range(1, len(sums))):
-        sums[index - 1] += block_mean_adjoint(sums[index], sums[index - 1].shape)
+        add_to_finer(sums[index], sums[index - 1])
     noise = rng.standard_normal(image.shape, np.float32)
     return image - size * (sums[0] + (image - observed) / sigma**2) + (2 * size) ** 0.5 * noise
 

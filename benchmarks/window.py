@@ -1,28 +1,30 @@
 """The plugin in a real napari window, each scenario in a new process."""
 
 import gc
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
+from unittest import mock
 
 import numpy as np
 
 import napari_priors as npr
 
-from .common import ROOT, Figure, add_noise
+from .common import Figure, Table, best_time, in_new_process, unseen_picture
 
-
-def in_new_process(scenario, *arguments, **environment):
-    """What a function of this module returns, run where there is a screen."""
-    script = f"import json, {__name__} as m; print(json.dumps(m.{scenario.__name__}(*{arguments})))"
-    screenless = sys.platform == "linux" and not os.environ.get("DISPLAY")
-    prefix = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24"] * screenless
-    command = [*prefix, sys.executable, "-c", script]
-    output = subprocess.check_output(command, cwd=ROOT, env=os.environ | environment)
-    return json.loads(output.splitlines()[-1])
+# What each panel's fields are set to, to keep its job short.
+PANELS = {
+    "Denoise": {},
+    "Restore": {},
+    "Statistics": {},
+    "Grade": {},
+    "Texture": {"n_iter": 30},
+    "Learn": {},
+}
+PANEL_CASES = [
+    *((name, side, False) for name in PANELS for side in (64, 512)),
+    *((name, 512, True) for name in ("Denoise", "Statistics")),
+    *((name, 4096, False) for name in ("Denoise", "Statistics")),
+]
 
 
 def spin(until):
@@ -97,38 +99,69 @@ def bench_first_result_speed():
         yield Figure(f"{way}, longest freeze", max(cold[1], warm[1]), "s", at_most=0.5)
 
 
-def panel_overhead(side):
+def panel_times(name, side, colour):
+    """The best times of a panel's job, less napari's `add_image`, and of its function alone."""
+    from napari.components import ViewerModel
+
     from napari_priors.ui.actions import open_panel
 
-    image = add_noise(np.tile(npr.sample_image("camera"), (8, 8))[:side, :side], 25, 0)
-    viewer = viewer_with(image := image.astype(np.float32))
-    panel = open_panel(viewer, "Denoise")
-    results = []
-    ways = (
-        lambda: results.append(npr.denoise(image)),
-        lambda: viewer.add_image(results.pop(), contrast_limits=(0, 255)),
-        panel.run,
-    )
-    times = []
-    for _ in range(3 if side > 512 else 7):
-        for way in ways:
-            settle(0.2)
-            times.append(timed(way, lambda: panel.job is None)[0])
+    viewer = viewer_with(unseen_picture(side, colour))
+    panel = open_panel(viewer, name)
+    for field, value in PANELS[name].items():
+        getattr(panel, field).value = value
+    add_image, adding, ends = ViewerModel.add_image, [], []
+
+    def timed_add_image(*args, **keywords):
+        start = time.perf_counter()
+        layer = add_image(*args, **keywords)
+        adding.append(time.perf_counter() - start)
+        return layer
+
+    def once():
+        settle(0.3)
+        adding.clear()
+        ends.clear()
+        start = time.perf_counter()
+        panel.run()
+        job = panel.job
+        assert job, panel.error.value
+        job.ended.connect(lambda: ends.append(time.perf_counter() - sum(adding)))
+        spin(lambda: ends)
+        assert not panel.error.value, panel.error.value
+        if panel.job:  # Learn goes on to draw a sample
+            panel.job.cancel()
+        settle(0.3)
+        alone = best_time(lambda: job.call.run(npr.Monitor()), 1, warm=False)
         del viewer.layers[1:]
-    return np.reshape(times, (-1, len(ways))).min(axis=0).tolist()
+        return ends[0] - start, alone
+
+    with mock.patch.object(ViewerModel, "add_image", timed_add_image):
+        times, deadline = [], time.perf_counter() + 6
+        while len(times) < 2 or time.perf_counter() < deadline:
+            times.append(once())
+    viewer.close()
+    return np.min(times, axis=0).tolist()
+
+
+def all_panel_times():
+    return [(case, *panel_times(*case)) for case in PANEL_CASES]
 
 
 def bench_panel_speed():
-    """From pressing Run to the new layer, less the time of `npr.denoise` and less what napari
-    takes to add and draw any layer of that size. The bound is 20% of the function, or 30 ms.
+    """Each panel's job from pressing Run until its result is shown, live previews included, and
+    the same call as a plain function. The time that napari spends in `add_image` is taken off,
+    since a script pays it too. Each is the best of repeated runs on the picture of
+    `interfaces.function_speed`, with OpenGL drawn by the same two cores. A panel may add 20% or
+    30 ms, whichever is more.
     """
-    for side in (64, 512, 4096):
-        function, adding, panel = (1000 * t for t in in_new_process(panel_overhead, side))
-        size = f"{side} x {side}"
-        yield Figure(f"{size}, npr.denoise", function, "ms")
-        yield Figure(f"{size}, napari's add_image", adding, "ms")
-        bound = round(max(0.2 * function, 30))
-        yield Figure(f"{size}, added by the panel", panel - function - adding, "ms", at_most=bound)
+    rows, shares = [], {}
+    for (name, side, colour), *times in in_new_process(all_panel_times):
+        panel, alone = (1000 * each for each in times)
+        rows.append([f"{name}, {side}{', colour' * colour}", alone, panel - alone])
+        shares.setdefault(name, []).append(100 * (panel - alone) / max(0.2 * alone, 30))
+    yield Table(["Panel, side", "Function (ms)", "Added (ms)"], rows)
+    for name, used in shares.items():
+        yield Figure(f"{name}: most added, of what is allowed", max(used), "%", at_most=100)
 
 
 def listing():

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from scipy import ndimage
+from skimage.measure import block_reduce
 
-from napari_priors.linear.blocks import block_mean, block_mean_adjoint
+from napari_priors.linear.blocks import block_mean
+from napari_priors.linear.correlation import correlate
 from napari_priors.linear.filters import as_filter, filter_bank
 
 
@@ -37,8 +40,17 @@ def test_bad_filters_are_refused(bad):
 
 
 @pytest.mark.parametrize("shape", [(8, 6), (7, 9)])
-def test_block_mean_has_its_adjoint(shape):
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=shape), rng.normal(size=(shape[0] // 2, shape[1] // 2))
-    assert np.vdot(block_mean(x), y) == pytest.approx(np.vdot(x, block_mean_adjoint(y, shape)))
-    assert block_mean(x)[0, 0] == pytest.approx(x[:2, :2].mean())
+def test_block_means_leave_out_an_odd_edge(shape):
+    x = np.random.default_rng(0).normal(size=shape)
+    whole = x[: shape[0] // 2 * 2, : shape[1] // 2 * 2]
+    np.testing.assert_allclose(block_mean(x), block_reduce(whole, 2, np.mean))
+
+
+@pytest.mark.parametrize("name", ["delta", "dx", "dy", "laplacian", "LG(4)", "Gsin(4,30)"])
+@pytest.mark.parametrize("shape", [(2, 3, 9, 14), (1, 3), (700, 400)])
+def test_correlation_is_scipys(name, shape):
+    images, weights = np.random.default_rng(0).normal(size=shape), as_filter(name).kernel
+    images.flat[20:21] = np.nan
+    origin = [side % 2 - 1 for side in weights.shape]
+    expected = ndimage.correlate(images, weights, origin=origin, axes=(-2, -1))
+    np.testing.assert_allclose(correlate(images, weights), expected, atol=1e-12)

@@ -33,11 +33,15 @@ def convert(values: Array, dtype: np.dtype) -> Array:
     return np.clip(np.rint(values), limits.min, highest).astype(dtype)
 
 
+def spread_sample(values: Array) -> Array:
+    """Enough of the values for a percentile, as a flat array."""
+    many = values.size > 2 * len(_SAMPLE_PLACES)
+    return values.flat[(_SAMPLE_PLACES * values.size).astype(np.intp)] if many else values.ravel()
+
+
 def robust_range(values: Array) -> tuple[float, float]:
     """The 0.1 and 99.9 percentiles of the finite values, widened if they coincide."""
-    many = values.size > 2 * len(_SAMPLE_PLACES)
-    sample = values.flat[(_SAMPLE_PLACES * values.size).astype(np.intp)] if many else values.ravel()
-    sample = np.sort(sample.astype(result_dtype(values.dtype)))
+    sample = np.sort(spread_sample(values).astype(result_dtype(values.dtype)))
     sample = sample[np.isfinite(sample)]
     trimmed = sample.size // 1000
     if sample.size and sample[trimmed] < sample[-1 - trimmed]:

@@ -1,8 +1,6 @@
 """The pyramid of 2 x 2 block means (Zhu & Mumford, section 3.1), over the last two axes."""
 
-import numpy as np
-
-from ..core.types import Array, Shape
+from ..core.types import Array
 
 MAX_LEVEL = 6
 
@@ -12,14 +10,6 @@ def block_mean(image: Array) -> Array:
     rows, columns = (side - side % 2 for side in image.shape[-2:])
     pairs = image[..., 0:rows:2, :columns] + image[..., 1:rows:2, :columns]
     return (pairs[..., 0::2] + pairs[..., 1::2]) / 4
-
-
-def block_mean_adjoint(coarse: Array, shape: Shape) -> Array:
-    """The adjoint of `block_mean` for images of `shape`: each block gets a quarter."""
-    fine = np.zeros((*coarse.shape[:-2], *shape), coarse.dtype)
-    rows, columns = coarse.shape[-2:]
-    fine[..., : 2 * rows, : 2 * columns] = (coarse / 4).repeat(2, -2).repeat(2, -1)
-    return fine
 
 
 def block_pyramid(image: Array, n_levels: int) -> list[Array]:

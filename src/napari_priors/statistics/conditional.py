@@ -9,7 +9,9 @@ import numpy as np
 from scipy import special
 
 from ..core.examples import Crop
+from ..core.jit import helper, kernel
 from ..core.types import Array
+from ..core.units import spread_sample
 from ..linear.steerable import SteerablePyramid, max_scales
 from .bands import trusted
 
@@ -43,15 +45,40 @@ class ConditionalHistogram:
 
 def _edges(values: Array, n_bins: int) -> Array:
     """Bins over all but the rarest values: about 0 for both signs, and in step with integers."""
-    low, high = np.quantile(values, [0.005, 0.995])
+    sample = spread_sample(values)
+    low, high = np.quantile(sample, [0.005, 0.995])
     if low < 0 < high:
         low, high = -max(-low, high), max(-low, high)
     if low == high:
         low, high = values.min(), values.max()
-    if np.array_equal(values, np.rint(values)):
+    if np.array_equal(sample, np.rint(sample)):
         width = math.ceil((high - low + 1) / n_bins) | 1
         return width * (np.arange(round(low / width), round(high / width) + 2) - 0.5)
     return np.linspace(low, high if high > low else low + max(abs(low), 1), n_bins + 1)
+
+
+@helper
+def _bin_of(value: float, edges: Array) -> int:
+    """Among even bins, of which the last includes its upper edge; -1 outside them."""
+    if not edges[0] <= value <= edges[-1]:
+        return -1
+    n_bins = len(edges) - 1
+    return min(int((value - edges[0]) / (edges[-1] - edges[0]) * n_bins), n_bins - 1)
+
+
+@kernel
+def _count(
+    a: Array, b: Array, a_edges: Array, b_edges: Array, offset: float, counts: Array, moments: Array
+) -> None:
+    """Count the pairs, and sum powers 0 to 2 of ``a - offset`` in each bin of `b`."""
+    for i in range(len(a)):
+        row, column, centred = _bin_of(a[i], a_edges), _bin_of(b[i], b_edges), a[i] - offset
+        if column >= 0:
+            moments[0, column] += 1
+            moments[1, column] += centred
+            moments[2, column] += centred * centred
+            if row >= 0:
+                counts[row, column] += 1
 
 
 def conditional_histogram(
@@ -59,12 +86,12 @@ def conditional_histogram(
 ) -> ConditionalHistogram:
     """Of finite, flat float64 arrays. The bins suit them, or the pair that they are `like`."""
     a_edges, b_edges = (_edges(values, n_bins) for values in like or (a, b))
-    bins = b_edges.size - 1, (b_edges[0], b_edges[-1])
+    counts = np.zeros((a_edges.size - 1, b_edges.size - 1))
+    sizes, sums, squares = moments = np.zeros((3, b_edges.size - 1))
     offset = a.mean()
-    sizes, sums, squares = (np.histogram(b, *bins, weights=(a - offset) ** k)[0] for k in range(3))
+    _count(a, b, a_edges, b_edges, offset, counts, moments)
     sizes[sizes == 0] = np.nan
     deviation = np.sqrt(np.maximum(squares / sizes - (sums / sizes) ** 2, 0))
-    counts = np.histogram2d(a, b, (a_edges, b_edges))[0]
     a_centres, b_centres = ((edges[1:] + edges[:-1]) / 2 for edges in (a_edges, b_edges))
     return ConditionalHistogram(a_centres, b_centres, counts, sums / sizes + offset, deviation)
 
