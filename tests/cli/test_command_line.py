@@ -73,6 +73,36 @@ def test_each_series_gets_an_output(run, tmp_path):
         assert [(series.name, series.shape) for series in file.series] == [("second", (40, 70))]
 
 
+def test_a_series_never_takes_the_output_of_another_file(run):
+    with tifffile.TiffWriter("in/b.tif") as file:
+        file.write(NOISY[:30])
+        file.write(NOISY[:40])
+    tifffile.imwrite("in/b_series1.tif", NOISY)
+    status, messages = run("denoise", "in", "-o", "out", *QUICK)
+    assert (status, "also the output of" in messages) == (1, True)
+    assert tifffile.imread("out/b_series1.tif").shape == NOISY.shape
+
+
+def test_a_set_of_ome_tiffs_is_one_image(run, tmp_path):
+    planes = "".join(
+        f'<TiffData FirstT="{t}" PlaneCount="1"><UUID FileName="t{t}.ome.tif">urn:uuid:{t}</UUID>'
+        "</TiffData>"
+        for t in range(2)
+    )
+    for t in range(2):
+        xml = (
+            f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{t}">'
+            '<Image><Pixels DimensionOrder="XYZCT" Type="uint16" SizeX="70" SizeY="64" SizeZ="1" '
+            f'SizeC="1" SizeT="2">{planes}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(f"in/t{t}.ome.tif", STACK[t, 0], description=xml, metadata=None)
+    assert run("denoise", "in", "-o", "out", "--sigma", "0", *QUICK)[0] == 0
+    assert names(tmp_path / "out") == ["a.tif", "t0.ome.tif"]
+    np.testing.assert_allclose(tifffile.imread("out/t0.ome.tif"), STACK[:2, 0], atol=0.01)
+    status, messages = run("denoise", "in/t0.ome.tif", "-o", "in/t1.ome.tif", "--overwrite")
+    assert (status, "would overwrite an input" in messages) == (1, True)
+
+
 @pytest.mark.parametrize("output", ["in", "in/a.tif", "link.tif", "in/../in"])
 def test_an_input_is_never_overwritten(run, tmp_path, output):
     (tmp_path / "link.tif").hardlink_to(tmp_path / "in/a.tif")
@@ -97,7 +127,10 @@ def test_an_output_is_replaced_only_when_asked(run, tmp_path):
     [
         (("denoise", "missing.tif", "-o", "out"), "no such file"),
         (("denoise", "in", "-o", "out", "--sigma", "-1"), "sigma"),
-        (("denoise", "in", "-o", "out", "--method", "best"), "best"),
+        (("denoise", "in", "-o", "out", "--method", "best"), "napari-priors: method"),
+        (("denoise", "in", "-o", "out", "--noise", "zebra"), "napari-priors: --noise"),
+        (("denoise", "in", "-o", "out.png", "--format", "ome.tif"), "contradicts"),
+        (("restore", "in", "-o", "out", "--clutter", "fog"), "napari-priors: clutter"),
         (("denoise", "in", "-o", "out", "--axes", "ZYX"), "does not fit"),
         (("denoise", "in", "-o", "out.jpg"), ".png"),
         (("restore", "in", "-o", "out", "--mask", "none.png"), "--mask"),
@@ -150,11 +183,11 @@ def test_a_cluster_computes_the_same(run):
     np.testing.assert_allclose(zarr.open("r.ome.zarr")["0"][...], expected, atol=1)
 
 
-def test_a_batch_imports_neither_napari_nor_qt(run):
+def test_a_small_batch_imports_neither_the_window_nor_lazy_arrays(run):
     script = (
         "import sys; from napari_priors.cli import main;"
         "assert main(['denoise', 'in', '-o', 'out', '--method', 'wiener']) == 0;"
-        "assert not {'napari', 'qtpy', 'PyQt6'} & set(sys.modules)"
+        "assert not {'napari', 'qtpy', 'PyQt6', 'dask.array', 'zarr'} & set(sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -91,6 +91,67 @@ def test_colour_tiff(tmp_path, name, planar):
     np.testing.assert_array_equal(channels_first, STACK[0, :, 0] / 2)
 
 
+def test_palettes_and_grey_with_alpha(tmp_path):
+    colour = (np.moveaxis(STACK[0, :, 0], 0, -1) // 16).astype(np.uint8)
+    grey, picture = colour[..., 0], Image.fromarray(colour).convert("P")
+    picture.save(tmp_path / "palette.tif")
+    Image.fromarray(colour[..., :2]).save(tmp_path / "alpha.tif")
+    green = np.outer([0, 257, 0], np.arange(256))
+    tifffile.imwrite(tmp_path / "green.tif", grey, colormap=green)
+    for name, expected in [
+        ("palette.tif", np.asarray(picture.convert("RGB"), int) * 256),
+        ("alpha.tif", colour[..., [0, 0, 0, 1]]),
+        ("green.tif", grey),
+    ]:
+        np.testing.assert_array_equal(
+            halved(tmp_path / name, tmp_path / "b.tif").data[...] * 2, expected
+        )
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "LAB"])
+def test_other_colour_spaces_never_pass_for_rgb(tmp_path, mode):
+    Image.new(mode, (5, 4)).save(tmp_path / "a.tif")
+    with pytest.raises(ValueError, match=f"{mode.upper()}; convert it"):
+        read_images(tmp_path / "a.tif")
+
+
+@pytest.mark.filterwarnings("ignore:.*stored as RGB")
+def test_stacks_as_scripts_write_them(tmp_path):
+    planes = STACK.reshape(-1, 20, 30)[:4]
+    tifffile.imwrite(tmp_path / "whole.tif", planes)
+    for plane in planes:
+        tifffile.imwrite(tmp_path / "appended.tif", plane, append=True, compression="zlib")
+    with tifffile.TiffWriter(tmp_path / "thumbnail.tif") as file:
+        file.write(planes, photometric="minisblack")
+        file.write(np.zeros((3, 7), np.uint8), subfiletype=1)
+    for name in ("whole.tif", "appended.tif", "thumbnail.tif"):
+        (image,) = read_images(tmp_path / name)
+        assert image.kinds == "QYX"
+        np.testing.assert_array_equal(image.data[...], planes)
+        np.testing.assert_array_equal(image.data[3, 2:9], planes[3, 2:9])
+
+
+def test_a_plain_tiff_keeps_its_tags(tmp_path):
+    tags = [(65000, "s", 0, "a camera's own", True), (33550, "d", 3, (1, 2, 0), True)]
+    tifffile.imwrite(tmp_path / "a.tif", STACK, description="Zoë".encode(), extratags=tags)
+    halved(tmp_path / "a.tif", tmp_path / "b.tif")
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        kept = [file.pages.first.tags[code].value for code in (270, 65000, 33550)]
+    assert kept == ["Zoë", "a camera's own", (1, 2, 0)]
+
+
+@pytest.mark.parametrize("axes", [{}, {"axes": list("tczyx")}])
+def test_early_ome_zarr_and_the_order_of_series(tmp_path, axes):
+    root = zarr.create_group(tmp_path / "a.zarr", zarr_format=2)
+    for number in (9, 10):
+        group = root.create_group(str(number))
+        group.create_array("0", data=STACK + number)
+        group.attrs["multiscales"] = [{"datasets": [{"path": "0"}], **axes}]
+    first, second = read_images(tmp_path / "a.zarr")
+    assert first.kinds == "TCZYX"
+    np.testing.assert_array_equal(second.data[...], STACK + 10)
+
+
 @pytest.mark.parametrize("zarr_format", [2, 3])
 def test_ome_zarr_keeps_its_version_and_gains_levels(tmp_path, zarr_format):
     group = zarr.create_group(tmp_path / "a.zarr", zarr_format=zarr_format)

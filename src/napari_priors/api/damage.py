@@ -8,8 +8,9 @@ import numpy as np
 from ..core import checks
 from ..core.planes import Planes, as_array, is_lazy
 from ..core.types import Array
-from ..core.units import convert, result_dtype
+from ..core.units import result_dtype
 from .images import mask_planes
+from .lazy import computable
 
 MAX_PSF_SIDE = 257
 _MAX_PSF_WIDTH = 32
@@ -45,21 +46,12 @@ def _gaussian(width: float) -> Array:
     return weights / weights.sum()
 
 
-def _computable(array: Any) -> Any:
-    """A zarr array has no arithmetic, so it becomes a dask array."""
-    if not is_lazy(array) or hasattr(array, "dask"):
-        return array
-    import dask.array as da
-
-    return da.from_array(array, array.chunks, meta=np.empty((0,) * array.ndim, array.dtype))
-
-
 class Holes:
     """The pixels to fill. Marked as NaN, they count in no range and in no noise estimate."""
 
     def __init__(self, mask: Any, planes: Planes) -> None:
         mask = mask_planes(as_array(mask, "mask"), planes).array
-        self._image, ndim = _computable(planes.array), planes.array.ndim
+        self._image, ndim = computable(planes.array), planes.array.ndim
         if not is_lazy(self._image):
             mask = np.asarray(mask)
         if mask.ndim == ndim - (planes.channel_axis is not None) and mask.ndim > 2:
@@ -69,7 +61,7 @@ class Holes:
             mask = mask if mask.shape == tuple(self._image.shape[a] for a in own_axes) else mask.T
         if isinstance(mask, np.ndarray):  # a drawing that is repeated through a stack stays small
             mask = mask[tuple(slice(1 if stride == 0 else None) for stride in mask.strides)]
-        marked = _computable(mask)[
+        marked = computable(mask)[
             tuple(slice(None) if a in own_axes else None for a in range(ndim))
         ]
         self._marked = marked != 0
@@ -86,10 +78,3 @@ class Holes:
         if self._image.dtype.kind != "f":
             return filled
         return np.where(self._marked | np.isfinite(self._image), filled, self._image)
-
-
-def in_dtype(result: Any, dtype: np.dtype) -> Any:
-    """An array in memory or a lazy one, rounded and clipped to `dtype`."""
-    if is_lazy(result):
-        return result.map_blocks(convert, dtype, meta=np.empty((0,) * result.ndim, dtype))
-    return convert(result, dtype)

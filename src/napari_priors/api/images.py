@@ -13,12 +13,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..core.examples import Crop, Example, read_grey
-from ..core.folders import list_folder, read_pixels
 from ..core.monitor import Monitor
 from ..core.planes import Planes, as_array
 from ..core.tiles import sample_windows
 from ..core.types import Array, ImageLike
 from ..core.units import N_LEVELS, checked_range, robust_range
+from ..files.reading import KINDS_OF_FILE, in_memory_if_small, is_image, is_zarr, read_images
 
 ImagesLike: TypeAlias = ImageLike | str | os.PathLike[str]
 _Range: TypeAlias = tuple[float, float]
@@ -40,7 +40,8 @@ class Images:
         Only pixels where it is not 0 count. It has the shape of one plane, or of its whole image
         without the channel axis.
     value_range, axes, channel_axis, rgb
-        As everywhere. By default, planes share the robust range of their dtype and channel.
+        As everywhere. By default, planes share the robust range of their dtype and channel, and
+        a file says what its axes are.
 
     Attributes
     ----------
@@ -59,7 +60,8 @@ class Images:
         name: str = "images",
     ) -> None:
         self._name = name
-        self._planes = partial(Planes, axes=axes, channel_axis=channel_axis, rgb=rgb, name=name)
+        layout = {"axes": axes, "channel_axis": channel_axis, "rgb": rgb}
+        self._layout: dict[str, Any] = {k: v for k, v in layout.items() if v is not None}
         self._given_range = None if value_range is None else checked_range(value_range)
         self._ranges: dict[_Kind, _Range] = {}
         self._listed: set[Path] = set()
@@ -81,21 +83,20 @@ class Images:
 
     def _expand(self, item: Any) -> Sequence[Planes | Path]:
         if not isinstance(item, str | os.PathLike):
-            return [self._planes(item)]
+            return [Planes(item, **self._layout, name=self._name)]
         path = Path(item).expanduser()
         if not (os.fspath(item) and path.exists()):
             raise ValueError(
                 f"{self._name} must be arrays, or files or folders that exist: {item!r}."
             )
-        if not path.is_dir():
+        if not path.is_dir() or is_zarr(path):
             return [path]
-        files, others = list_folder(path)
+        entries = [entry for entry in sorted(path.iterdir()) if not entry.name.startswith(".")]
+        files = list(filter(is_image, entries))
         if not files:
-            raise ValueError(
-                f"{self._name} must hold PNG, JPEG or TIFF files, but {path} has none."
-            )
+            raise ValueError(f"{self._name} must hold {KINDS_OF_FILE} files, but {path} has none.")
         self._listed.update(files)
-        self.skipped += [other.name for other in others]
+        self.skipped += [entry.name for entry in entries if entry not in self._listed]
         return files
 
     def _open(self, index: int) -> Planes | None:
@@ -103,14 +104,15 @@ class Images:
         if isinstance(source, Planes):
             return source
         try:
-            pixels = read_pixels(source)
-        except ValueError:
+            image = read_images(source)[0]
+            pixels = as_array(in_memory_if_small(image.data), "It")
+        except (OSError, TypeError, ValueError) as error:
             if source not in self._listed:
-                raise
+                raise ValueError(f"{self._name} cannot be {source.name}. {error}") from error
             if source.name not in self.skipped:
                 self.skipped.append(source.name)
             return None
-        return self._planes(pixels)
+        return Planes(pixels, **self._layout or image.layout, name=self._name)
 
     def _opened(self, indices: Sequence[int]) -> Iterator[tuple[int, Planes]]:
         any_read = False
@@ -119,7 +121,7 @@ class Images:
                 any_read = True
                 yield index, planes
         if not any_read:
-            raise ValueError(f"{self._name} must hold a readable PNG, JPEG or TIFF file.")
+            raise ValueError(f"{self._name} must hold a readable {KINDS_OF_FILE} file.")
         if self.skipped and not self._warned:
             self._warned = True
             names = ", ".join(self.skipped[:10]) + (", ..." if len(self.skipped) > 10 else "")

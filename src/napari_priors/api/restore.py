@@ -21,7 +21,8 @@ from ..models.files import ModelLike, as_model
 from ..models.gibbs import MAX_STEPS, GibbsModel
 from ..models.noise import NoiseModel
 from ..models.trained import TrainedDenoiser
-from .damage import Holes, checked_psf, in_dtype
+from .damage import Holes, checked_psf
+from .lazy import in_dtype
 from .noise import Survey, given_noise
 from .restore_stages import ClutterStage, Layout, MainStage, StripeStage, apply_denoiser
 

@@ -16,7 +16,7 @@ def _axis_letters(text: str) -> str:
 def _command(commands: Any, name: str, summary: str, output: str) -> ArgumentParser:
     parser = commands.add_parser(name, help=summary, description=summary)
     add = parser.add_argument
-    add("inputs", nargs="+", type=Path, help="TIFF, PNG, JPEG or OME-Zarr files, or folders")
+    add("inputs", nargs="+", type=Path, help="TIFF, PNG, JPEG, BMP, OME-Zarr or folders")
     add("-o", "--output", required=True, type=Path, help=output)
     add("--axes", type=_axis_letters, help="such as TZCYX, where files do not say; S is colour")
     add("--overwrite", action="store_true", help="replace outputs that exist")
@@ -53,7 +53,7 @@ def make_parser() -> ArgumentParser:
 
     add = _batch_command(commands, "restore", "remove stripes, clutter, holes or blur").add_argument
     add("--prior", help="a preset or a .prior file")
-    add("--clutter", help="row-stripes, column-stripes, branches, buildings or a .prior file")
+    add("--clutter", help="row-stripes, column-stripes, branches, bright-branches or a .prior file")
     add("--mask", type=Path, metavar="FILE", help="an image that is not 0 where holes are")
     add("--psf", help="the width of a Gaussian blur in pixels, or an image of the kernel")
     add("--enhance", type=float, metavar="STRENGTH", help="sharpen edges whose blur is not known")

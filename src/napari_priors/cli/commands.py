@@ -16,15 +16,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         from ..ui.demo import run_demo
 
         return run_demo()
-    from .batch import run_batch
-    from .fitting import run_fitting
     from .inputs import say
 
+    is_batch = arguments.command in ("denoise", "restore")
     try:
-        return (run_fitting if arguments.command in ("learn", "train") else run_batch)(arguments)
+        if is_batch:
+            from .batch import run_batch
+
+            return run_batch(arguments)
+        from .fitting import run_fitting
+
+        return run_fitting(arguments)
     except (OSError, TypeError, ValueError) as error:
         say(f"{parser.prog}: {error}")
         return 1
     except KeyboardInterrupt:
-        say("Interrupted. The same command goes on from here.")
+        say(
+            "Interrupted. "
+            + ("The same command goes on from here." if is_batch else "Nothing is saved.")
+        )
         return _INTERRUPTED

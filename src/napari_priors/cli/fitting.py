@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
-
 import napari_priors as npr
 
+from ..api.lazy import computable
 from ..files.image import ImageFile
 from ..files.reading import in_memory_if_small
-from .inputs import Protected, axis_index, find_files, given, open_images, progress_bar, say
+from .inputs import axis_index, find_files, given, open_images, progress_bar, say
+from .outputs import Protected
 
 
 def run_fitting(arguments: Namespace) -> int:
@@ -80,7 +80,7 @@ def _plain_arrays(image: ImageFile, repeats: str | None) -> list[Any]:
     last = [*layout["axes"], *([] if layout["channel_axis"] is None else [layout["channel_axis"]])]
     if set(first) & set(last):
         raise ValueError(f"--repeat-axis {repeats} is its plane or its channels.")
-    data = image.data if hasattr(image.data, "transpose") else da.from_array(image.data)
+    data = computable(image.data)
     data = data.transpose([*first, *(a for a in range(ndim) if a not in first + last), *last])
     if layout["rgb"] or layout["channel_axis"] is None:
         return [data]

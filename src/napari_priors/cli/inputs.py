@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -92,24 +92,3 @@ def read_plane(path: Path, option: str) -> Any:
     if "S" not in image.kinds:
         return pixels
     return pixels.swapaxes(image.kinds.index("S"), -1)[..., :3].max(axis=-1)
-
-
-class Protected:
-    """Input files, which no output may be, hold or lie within."""
-
-    def __init__(self, inputs: Iterable[Path]) -> None:
-        paths = [path.resolve() for path in inputs if path.exists()]
-        self._inputs = set(map(_identity, paths))
-        self._holders = set(map(_identity, {folder for path in paths for folder in path.parents}))
-
-    def check(self, output: Path) -> None:
-        target = output.resolve()
-        existing = {_identity(path) for path in (target, *target.parents) if path.exists()}
-        if existing & self._inputs or (target.exists() and _identity(target) in self._holders):
-            raise ValueError(f"{output} would overwrite an input; choose another --output.")
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    # Names would miss links, and letter case on Windows and macOS.
-    status = path.stat()
-    return status.st_dev, status.st_ino

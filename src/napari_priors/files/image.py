@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
+
+from ..core.types import Array
 
 Format = Literal["zarr", "ome-tiff", "tiff", "png"]
 UNKNOWN = "Q"
@@ -10,17 +13,21 @@ UNKNOWN = "Q"
 # Units by their OME-Zarr names, which napari knows too; the first spelling is OME-TIFF's.
 UNITS = {
     "angstrom": ("Å",),
+    "picometer": ("pm",),
     "nanometer": ("nm",),
     "micrometer": ("µm", "um", "micron", "microns", "\\u00B5m", "\N{GREEK SMALL LETTER MU}m"),
     "millimeter": ("mm",),
     "centimeter": ("cm",),
     "meter": ("m",),
     "inch": ("in",),
+    "picosecond": ("ps",),
+    "nanosecond": ("ns",),
     "microsecond": ("µs", "us"),
     "millisecond": ("ms", "msec"),
     "second": ("s", "sec"),
     "minute": ("min",),
     "hour": ("h", "hr"),
+    "day": ("d",),
 }
 
 
@@ -50,13 +57,15 @@ class Axis:
 class ImageFile:
     """Pixels, which may be lazy, their axes, and the rest of the file's metadata.
 
-    `metadata` is in the terms of `format`, and survives into a file of that format.
+    `metadata` is in the terms of `format`, and survives into a file of that format. `parts`
+    are the files that hold the pixels, for a set of OME-TIFFs.
     """
 
     data: Any
     axes: tuple[Axis, ...]
     format: Format | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    parts: frozenset[Path] = frozenset()
 
     @property
     def kinds(self) -> str:
@@ -69,6 +78,11 @@ class ImageFile:
         rgb = "S" in kinds and self.data.shape[kinds.index("S")] in (3, 4)
         channel = next((kinds.index(kind) for kind in "SC" if kind in kinds), None)
         return {"axes": (kinds.index("Y"), kinds.index("X")), "channel_axis": channel, "rgb": rgb}
+
+
+def grey_alpha_as_rgba(pixels: Array) -> Array:
+    """Alpha passes through the solvers only as the fourth of four samples."""
+    return pixels[..., [0, 0, 0, 1]]
 
 
 def with_plane(axes: Sequence[Axis]) -> tuple[Axis, ...]:

@@ -1,9 +1,10 @@
-"""OME-Zarr, versions 0.4 and 0.5, and plain zarr arrays."""
+"""OME-Zarr and plain zarr arrays. Versions up to 0.5 are read, and 0.4 and 0.5 written."""
 
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import dask.array as da
 import numpy as np
 import zarr
 from zarr.codecs import BloscCodec
@@ -11,7 +12,7 @@ from zarr.codecs import BloscCodec
 from ..core.monitor import Monitor
 from ..core.types import Array
 from ..core.units import convert
-from .image import Axis, ImageFile, axis_kind, in_ome_order, unit_name, with_plane
+from .image import Axis, ImageFile, axis_kind, in_ome_order, with_plane
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _CHUNK_SIDE = 1024
@@ -34,7 +35,9 @@ def _images_in(group: Any) -> list[ImageFile]:
     attributes = dict(group.attrs)
     ome = dict(attributes.pop("ome", None) or attributes)
     if "multiscales" not in ome:
-        return [image for _, member in sorted(group.groups()) for image in _images_in(member)]
+        # By length first, so that series 10 comes after series 9.
+        members = sorted(group.groups(), key=lambda member: (len(member[0]), member[0]))
+        return [image for _, member in members for image in _images_in(member)]
     if "image-label" in ome:
         return []
     multiscale = ome["multiscales"][0]
@@ -45,14 +48,16 @@ def _images_in(group: Any) -> list[ImageFile]:
         for change in holder.get("coordinateTransformations", []):
             steps = steps * change.get("scale", 1)
             origins = origins * change.get("scale", 1) + change.get("translation", 0)
+    # Version 0.3 gives only the axes' names, and earlier ones always have these five.
+    named = [{"name": a} if isinstance(a, str) else a for a in multiscale.get("axes", "tczyx")]
     axes = [
-        Axis(_kind(axis), axis["name"], float(step), float(origin), unit_name(axis.get("unit")))
-        for axis, step, origin in zip(multiscale["axes"], steps, origins, strict=True)
+        Axis(_kind(axis), axis["name"], float(step), float(origin), axis.get("unit"))
+        for axis, step, origin in zip(named, steps, origins, strict=True)
     ]
     metadata = {
         "attributes": {k: v for k, v in attributes.items() if k not in ("multiscales", "omero")},
         "omero": ome.get("omero"),
-        "name": multiscale.get("name"),
+        "name": multiscale.get("name") or group.path,
         "zarr_format": group.metadata.zarr_format,
     }
     return [ImageFile(data, with_plane(axes), "zarr", metadata)]
@@ -73,7 +78,8 @@ class ZarrWriter:
             self._names = list(self.image.kinds.lower())
 
     def create(self, path: Path) -> None:
-        self._group = zarr.create_group(path, zarr_format=self._kept.get("zarr_format", 3))
+        zarr_format = self._kept.get("zarr_format", 3)
+        self._group = zarr.create_group(path, zarr_format=zarr_format, overwrite=True)
         self._add_level(0, self.image.data.shape)
 
     def open(self, path: Path) -> None:
@@ -88,7 +94,7 @@ class ZarrWriter:
         while max(level.shape[-2:]) > _COARSEST_SIDE and min(level.shape[-2:]) > 1:
             shape = (*level.shape[:-2], *(side // 2 for side in level.shape[-2:]))
             finer, level = level, self._add_level(count, shape)
-            for region in da.core.slices_from_chunks(da.core.normalize_chunks(level.chunks, shape)):
+            for region in _chunk_regions(level):
                 monitor.check()
                 doubled = (*region[:-2], *(slice(2 * s.start, 2 * s.stop) for s in region[-2:]))
                 level[region] = _halved(finer[doubled])
@@ -97,7 +103,7 @@ class ZarrWriter:
 
     def _add_level(self, index: int, shape: tuple[int, ...]) -> Any:
         # Chunks as the blocks come, where that suits a viewer, so that each is written once.
-        blocks = self.image.data.chunksize
+        blocks = getattr(self.image.data, "chunksize", self.image.data.shape)
         sides = [side if 256 <= side <= 2 * _CHUNK_SIDE else _CHUNK_SIDE for side in blocks[-2:]]
         small_planes = (
             max(1, min(blocks[-3], 2**18 // (shape[-2] * shape[-1]))) if blocks[2:] else 1
@@ -140,6 +146,14 @@ class ZarrWriter:
         else:
             ome = {"ome": {"version": "0.5", **ome}}
         return self._kept.get("attributes", {}) | ome
+
+
+def _chunk_regions(array: Any) -> Iterator[tuple[slice, ...]]:
+    spans = (
+        [slice(start, min(start + step, size)) for start in range(0, size, step)]
+        for size, step in zip(array.shape, array.chunks, strict=True)
+    )
+    return itertools.product(*spans)
 
 
 def _halved(block: Array) -> Array:

@@ -1,4 +1,4 @@
-"""PNG and JPEG. Results are written as PNG, since JPEG would add new noise."""
+"""PNG, JPEG and BMP. Results are written as PNG, since JPEG would add new noise."""
 
 import io
 from pathlib import Path
@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from .image import Axis, ImageFile
+from .image import Axis, ImageFile, grey_alpha_as_rgba
 
 _END_OF_HEADER = 33  # a PNG's signature and IHDR chunk
 
@@ -21,11 +21,14 @@ def read(path: Path) -> list[ImageFile]:
             data = imagecodecs.png_decode(path.read_bytes())
         else:
             data = np.asarray(picture if picture.mode == "L" else picture.convert("RGB"))
-        kept = ("dpi", "exif", *(() if picture.mode == "CMYK" else ("icc_profile",)))
+        text = dict(getattr(picture, "text", {}))  # this also reads the chunks after the pixels
+        # A profile for CMYK, or for grey, does not fit the RGB that they become.
+        fits = picture.mode in ("RGB", "RGBA", "P") or data.ndim == 2
+        kept = ("dpi", "exif", "icc_profile") if fits else ("dpi", "exif")
         metadata = {name: picture.info[name] for name in kept if name in picture.info}
-        metadata["text"] = dict(getattr(picture, "text", {}))
-    if data.ndim == 3 and data.shape[-1] == 2:  # grey with alpha, which only RGBA lets through
-        data = data[..., [0, 0, 0, 1]]
+        metadata["text"] = text
+    if data.shape[2:] == (2,):
+        data = grey_alpha_as_rgba(data)
     return [ImageFile(data, tuple(map(Axis, "YXS"[: data.ndim])), "png", metadata)]
 
 

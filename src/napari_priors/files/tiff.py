@@ -1,6 +1,5 @@
-"""TIFF, ImageJ hyperstacks and OME-TIFF."""
+"""Reading TIFF, ImageJ hyperstacks and OME-TIFF."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,20 +8,31 @@ from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
-import zarr
+from tifffile import COMPRESSION, DATATYPE, EXTRASAMPLE, PHOTOMETRIC
 
 from ..core.types import Array
-from .image import UNITS, UNKNOWN, Axis, ImageFile, in_ome_order, unit_name, with_plane
+from .image import UNKNOWN, Axis, ImageFile, grey_alpha_as_rgba, unit_name, with_plane
 
 # Attributes of OME's Pixels element: the step along each axis, and its default unit.
-_OME_STEPS = {
+OME_STEPS = {
     "T": ("TimeIncrement", "s"),
     **{kind: (f"PhysicalSize{kind}", "µm") for kind in "ZYX"},
 }
-_IMAGEJ_LAYOUT = ("ImageJ", "images", "channels", "slices", "frames", "hyperstack")
-_TEXT_TAGS = ("Make", "Model", "DateTime", "Artist", "Copyright")
-_LARGEST_CLASSIC_TIFF = 2**32 - 2**26
+# Other tags of numbers may be places in the file, which a copy would make wrong.
+_NUMBER_TAGS = (
+    "Orientation",
+    "ModelPixelScaleTag",
+    "ModelTiepointTag",
+    "ModelTransformationTag",
+    "GeoKeyDirectoryTag",
+    "GeoDoubleParamsTag",
+)
 _CHUNK_SIDE = 2048
+
+
+def _open(path: Path, appended: bool = False) -> tifffile.TiffFile:
+    # Micro-Manager's files are OME-TIFF too, and their pixel sizes stand in the OME-XML.
+    return tifffile.TiffFile(path, is_mmstack=False, is_shaped=False if appended else None)
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,8 @@ class TiffArray:
     """One series of a file, read where it is indexed. It pickles, so a cluster can read it too."""
 
     path: Path
-    modified: int
+    modified: int  # so that no cache serves an older file of this name
+    appended: bool
     series: int
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -42,74 +53,126 @@ class TiffArray:
         return len(self.shape)
 
     def __getitem__(self, key: Any) -> Array:
-        if self.offset is None:
-            return _as_zarr(self)[key]
-        # Mapped anew each time, so that pages once read do not stay in this process's memory.
-        return np.array(np.memmap(self.path, self.dtype, "r", self.offset, self.shape)[key])
+        if self.offset is not None:
+            # Mapped anew each time, so that pages once read do not stay in this process's memory.
+            return np.array(np.memmap(self.path, self.dtype, "r", self.offset, self.shape)[key])
+        if key is ...:
+            with _open(self.path, self.appended) as file:
+                return file.asarray(series=self.series)
+        return _as_zarr(self)[key]
 
 
 @lru_cache(maxsize=2)
 def _as_zarr(array: TiffArray) -> Any:
-    return zarr.open(
-        tifffile.imread(array.path, aszarr=True, series=array.series, level=0), mode="r"
-    )
+    import zarr
+
+    with _open(array.path, array.appended) as file:
+        return zarr.open(file.aszarr(series=array.series, level=0), mode="r")
 
 
-def read(path: Path) -> list[ImageFile]:
-    """Every series of a file."""
-    with tifffile.TiffFile(path) as file:
-        return [_read_series(path, file, index) for index in range(len(file.series))]
+def read(path: Path, appended: bool = False) -> list[ImageFile]:
+    """Every series of a file, without thumbnails."""
+    with _open(path, appended) as file:
+        # Planes that were appended one by one are each a series to tifffile, but they are a stack.
+        if len(file.series) > 1 and all(
+            each.kind == "shaped" and each.shape == file.pages.first.shape for each in file.series
+        ):
+            return read(path, appended=True)
+        return [
+            _read_series(file, index, _pixels(path, file, index, appended))
+            for index, series in enumerate(file.series)
+            if index == 0 or not series.keyframe.is_reduced
+        ]
 
 
-def _read_series(path: Path, file: Any, index: int) -> ImageFile:
+def _pixels(path: Path, file: Any, index: int, appended: bool) -> TiffArray:
     series = file.series[index]
-    page = series.keyframe
-    # In ImageJ's files a palette is only a display setting.
-    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not (file.is_imagej or file.is_ome):
-        raise ValueError("its pixels are palette entries; convert it to grey or RGB.")
-    axes = with_plane([Axis(kind if kind in "TCZYXS" else UNKNOWN) for kind in series.axes])
     chunks = tuple(
-        min(size, _CHUNK_SIDE) if axis.kind in "YXS" else 1
-        for axis, size in zip(axes, series.shape, strict=True)
+        min(size, _CHUNK_SIDE) if kind in "YXS" else 1
+        for kind, size in zip(series.axes, series.shape, strict=True)
     )
-    plain = series.dataoffset is not None and not series.is_multifile
-    dtype = series.dtype.newbyteorder(file.byteorder) if plain else series.dtype
-    offset = series.dataoffset if plain else None
-    data = TiffArray(
-        path.resolve(), path.stat().st_mtime_ns, index, series.shape, dtype, chunks, offset
-    )
+    offset = None if series.is_multifile else series.dataoffset
+    dtype = series.dtype if offset is None else series.dtype.newbyteorder(file.byteorder)
+    modified = path.stat().st_mtime_ns
+    return TiffArray(path.resolve(), modified, appended, index, series.shape, dtype, chunks, offset)
+
+
+def _read_series(file: Any, index: int, data: TiffArray) -> ImageFile:
+    series = file.series[index]
+    page, kinds = series.keyframe, series.axes
+    shaped = file.shaped_metadata[index] if series.kind == "shaped" else {}
+    # Unasked, tifffile marks a stack of three or four planes as colour.
+    if shaped and "axes" not in shaped and kinds.endswith("SYX"):
+        kinds = kinds.replace("S", UNKNOWN)
+    axes = with_plane([Axis(kind if kind in "TCZYXS" else UNKNOWN) for kind in kinds])
     if series.kind == "ome":
-        root = ElementTree.fromstring(file.ome_metadata)
-        for other in (images := root.findall("{*}Image"))[:index] + images[index + 1 :]:
-            root.remove(other)
-        pixels: Any = root.find("{*}Image/{*}Pixels")
-        axes = tuple(_ome_axis(axis, pixels.attrib) for axis in axes)
-        return ImageFile(data, axes, "ome-tiff", {"xml": root})
+        return _with_ome_xml(ImageFile(data, axes, "ome-tiff"), file, index)
     imagej = file.imagej_metadata if file.is_imagej else None
-    tags = {
+    metadata = {
+        "tags": _kept_tags(page),
+        "imagej": imagej,
+        "shaped": shaped,
+        "description": "" if page.description == page.shaped_description else page.description,
+        "colormap": page.colormap,
+        "inverted": page.photometric == PHOTOMETRIC.MINISWHITE,
+        "premultiplied": page.extrasamples == (EXTRASAMPLE.ASSOCALPHA,),
+    }
+    axes = tuple(_tag_axis(axis, page, imagej) for axis in axes)
+    image = ImageFile(data, axes, "tiff", metadata)
+    return image if file.is_imagej else _as_grey_or_rgb(image, page)
+
+
+def _as_grey_or_rgb(image: ImageFile, page: Any) -> ImageFile:
+    space = PHOTOMETRIC(page.photometric)
+    # The JPEG decoder gives RGB.
+    is_jpeg = space == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.JPEG
+    if space > PHOTOMETRIC.PALETTE and not is_jpeg:
+        name = "CMYK" if space == PHOTOMETRIC.SEPARATED else space.name
+        raise ValueError(f"its colours are {name}; convert it to grey or RGB.")
+    # A palette that only rises is a microscope's display table, and its entries are intensities.
+    if space == PHOTOMETRIC.PALETTE and (page.colormap[:, 1:] < page.colormap[:, :-1]).any():
+        colours = page.colormap.T.take(image.data[...], axis=0)
+        return replace(image, data=colours, axes=(*image.axes, Axis("S")))
+    if image.kinds.endswith("S") and page.samplesperpixel == 2 and any(page.extrasamples):
+        image.metadata["tags"]["iccprofile"] = None  # one for grey does not fit RGBA
+        return replace(image, data=grey_alpha_as_rgba(image.data[...]))
+    return image
+
+
+def _kept_tags(page: Any) -> dict[str, Any]:
+    """What the page says of itself, as keywords of `tifffile.imwrite`."""
+    texts = [
+        tag.astuple()
+        for tag in page.tags
+        if tag.dtype == DATATYPE.ASCII and tag.name not in ("ImageDescription", "Software")
+    ]
+    numbers = [
+        (tag.code, tag.dtype, tag.count, tag.value, True)
+        for tag in page.tags
+        if tag.name in _NUMBER_TAGS
+    ]
+    return {
         "resolution": page.resolution if all(page.resolution) else None,
         "resolutionunit": page.resolutionunit,
         "iccprofile": page.iccprofile,
-        "extratags": [
-            (name, "s", 0, page.tags[name].value.encode(), True)
-            for name in _TEXT_TAGS
-            if name in page.tags
-        ],
+        "extratags": texts + numbers,
     }
-    if orientation := page.tags.valueof("Orientation"):
-        tags["extratags"].append(("Orientation", "H", 1, orientation, True))
-    metadata = {
-        "tags": tags,
-        "imagej": imagej,
-        "shaped": file.shaped_metadata[index] if series.kind == "shaped" else None,
-        "description": page.description,
-        "inverted": page.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
-    }
-    return ImageFile(data, tuple(_tag_axis(axis, page, imagej) for axis in axes), "tiff", metadata)
+
+
+def _with_ome_xml(image: ImageFile, file: Any, index: int) -> ImageFile:
+    root = ElementTree.fromstring(file.ome_metadata)
+    for other in (images := root.findall("{*}Image"))[:index] + images[index + 1 :]:
+        root.remove(other)
+    pixels: Any = root.find("{*}Image/{*}Pixels")
+    axes = tuple(_ome_axis(axis, pixels.attrib) for axis in image.axes)
+    series = file.series[index]
+    pages = series.pages if series.is_multifile else []
+    parts = frozenset(Path(page.parent.filehandle.path) for page in pages if page is not None)
+    return replace(image, axes=axes, metadata={"xml": root}, parts=parts)
 
 
 def _ome_axis(axis: Axis, pixels: dict[str, str]) -> Axis:
-    name, default = _OME_STEPS.get(axis.kind, ("", ""))
+    name, default = OME_STEPS.get(axis.kind, ("", ""))
     if name not in pixels:
         return axis
     unit = unit_name(pixels.get(f"{name}Unit", default))
@@ -126,97 +189,3 @@ def _tag_axis(axis: Axis, page: Any, imagej: dict[str, Any] | None) -> Axis:
     if axis.kind == "T" and "finterval" in notes:
         return replace(axis, step=notes["finterval"], unit=unit_name(notes.get("tunit", "s")))
     return axis
-
-
-class TiffWriter:
-    """An uncompressed file, laid out first, whose blocks may then be written in any order."""
-
-    def __init__(self, image: ImageFile, ome: bool) -> None:
-        self._ome = ome
-        if ome:
-            # OME-TIFF allows the leading axes in any order, so keep the one that they have.
-            leading = [kind for kind in image.kinds if kind in "TCZ"]
-            order = "".join([kind for kind in "TZC" if kind not in leading] + leading)
-            image = in_ome_order(image, order + "YXS")
-        self.image = image
-
-    def create(self, path: Path) -> None:
-        image = self.image
-        options = _ome_options(image) if self._ome else _tiff_options(image)
-        colour = image.layout["rgb"]
-        options.setdefault("photometric", "rgb" if colour else "minisblack")
-        if "S" in image.kinds:
-            options["planarconfig"] = "contig" if image.kinds.endswith("S") else "separate"
-        big = image.data.nbytes > _LARGEST_CLASSIC_TIFF and not options.get("imagej")
-        shape, dtype = image.data.shape, image.data.dtype
-        tifffile.imwrite(path, shape=shape, dtype=dtype, bigtiff=big, returnoffset=True, **options)
-        if self._ome and image.format == "ome-tiff":
-            tifffile.tiffcomment(path, _merged_xml(image.metadata["xml"], path))
-
-    def open(self, path: Path) -> None:
-        with tifffile.TiffFile(path) as file:
-            self._path, self._offset = path, file.pages.first.dataoffsets[0]
-
-    def write(self, region: tuple[slice, ...], block: Array) -> None:
-        # Plain writes, since a full disk would kill a process that wrote through a memory map.
-        shape = self.image.data.shape
-        cut = max(
-            (axis for axis in range(block.ndim) if block.shape[axis] < shape[axis]), default=0
-        )
-        steps = [block.itemsize * math.prod(shape[axis + 1 :]) for axis in range(block.ndim)]
-        start = self._offset + sum(s.start * step for s, step in zip(region, steps, strict=True))
-        block = np.ascontiguousarray(block, self.image.data.dtype)
-        with self._path.open("r+b") as file:
-            for index in np.ndindex(block.shape[:cut]):
-                file.seek(start + sum(i * step for i, step in zip(index, steps, strict=False)))
-                file.write(block[index].data)
-
-    def finish(self, monitor: Any) -> None:
-        """Nothing is left to do."""
-
-
-def _ome_options(image: ImageFile) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"axes": image.kinds}
-    for axis in image.axes:
-        if axis.kind in _OME_STEPS and (axis.unit or axis.step != 1):
-            name = _OME_STEPS[axis.kind][0]
-            metadata[name] = abs(axis.step)
-            if axis.unit or axis.kind != "T":
-                metadata[f"{name}Unit"] = UNITS[axis.unit][0] if axis.unit else "pixel"
-    return {"ome": True, "metadata": metadata}
-
-
-def _tiff_options(image: ImageFile) -> dict[str, Any]:
-    kept = image.metadata
-    options = {**kept["tags"], "ome": False}
-    if kept["inverted"]:
-        options["photometric"] = "miniswhite"
-    if kept["imagej"] is not None:
-        notes = {key: value for key, value in kept["imagej"].items() if key not in _IMAGEJ_LAYOUT}
-        axes = image.kinds.replace(UNKNOWN, "Z")
-        return options | {"imagej": True, "metadata": notes | {"axes": axes}}
-    if kept["shaped"] is not None:
-        notes = {key: value for key, value in kept["shaped"].items() if key != "shape"}
-        return options | {"metadata": notes}
-    return options | {
-        "description": kept["description"].encode(),
-        "metadata": {"axes": image.kinds},
-    }
-
-
-def _merged_xml(original: Any, path: Path) -> bytes:
-    """The input's OME-XML, with the new file's account of how its pixels are stored."""
-    root = ElementTree.fromstring(ElementTree.tostring(original))
-    root.attrib.pop("UUID", None)
-    pixels: Any = root.find("{*}Image/{*}Pixels")
-    new: Any = ElementTree.fromstring(tifffile.tiffcomment(path) or "").find("{*}Image/{*}Pixels")
-    for name in ("SignificantBits", "BigEndian", "Interleaved"):
-        pixels.attrib.pop(name, None)
-    pixels.attrib.update({k: v for k, v in new.attrib.items() if k != "ID"})
-    for stored in pixels.findall("{*}TiffData"):
-        pixels.remove(stored)
-    namespace = root.tag[1:].partition("}")[0]
-    stored = ElementTree.Element(f"{{{namespace}}}TiffData", new.find("{*}TiffData").attrib)
-    pixels.insert(len(pixels.findall("{*}Channel")), stored)
-    ElementTree.register_namespace("", namespace)
-    return ElementTree.tostring(root, "us-ascii", xml_declaration=True)
