@@ -8,6 +8,7 @@ python run.py benchmarks [ARGS]  measure against the peers, which are several GB
 
 import ctypes.util
 import hashlib
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -40,7 +41,6 @@ LIBRARIES = {
     "xcb-randr": "libxcb-randr0",
     "xcb-render-util": "libxcb-render-util0",
     "xcb-shape": "libxcb-shape0",
-    "xcb-xinerama": "libxcb-xinerama0",
 }
 
 
@@ -49,25 +49,29 @@ def run(*command):
         sys.exit(status)
 
 
-def install_system_packages(needs_virtual_screen):
-    missing = [
-        package
-        for library, packages in LIBRARIES.items()
-        if not ctypes.util.find_library(library)
-        for package in packages.split()
-    ]
-    if needs_virtual_screen and not shutil.which("xvfb-run"):
+def missing_system_packages(task):
+    # Debian's own Python comes without the part of venv that installs pip.
+    missing = [] if importlib.util.find_spec("ensurepip") else ["python3-venv"]
+    if task == "lint":
+        return missing
+    for library, packages in LIBRARIES.items():
+        if not ctypes.util.find_library(library):
+            missing += packages.split()
+    has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if task != "demo" and not has_screen and not shutil.which("xvfb-run"):
         missing += ["xvfb", "xauth"]
-    if not missing:
-        return
-    print("napari's window needs these system packages:", *missing, flush=True)
+    return missing
+
+
+def install_system_packages(missing):
+    print("These system packages are needed:", *missing, flush=True)
     as_root = [] if os.geteuid() == 0 else ["sudo"]
     if all(map(shutil.which, [*as_root, "apt-get"])):
         apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         run(*apt, "update")
         run(*apt, "install", "--yes", "--no-install-recommends", *missing)
     else:
-        print("If it does not open, install your system's equivalents.", flush=True)
+        print("If the rest fails, install your system's equivalents.", flush=True)
 
 
 def install_project(extras):
@@ -89,9 +93,8 @@ def main():
         sys.exit(__doc__)
     task = sys.argv[1]
     extras, commands = TASKS[task]
-    if sys.platform == "linux" and task != "lint":
-        has_screen = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-        install_system_packages(needs_virtual_screen=task != "demo" and not has_screen)
+    if sys.platform == "linux" and (missing := missing_system_packages(task)):
+        install_system_packages(missing)
     install_project(extras)
     for command in commands:
         program, *arguments = command.split()
