@@ -1,5 +1,7 @@
 """The Denoise panel, driven as a user would."""
 
+import threading
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import napari_priors as npr
 from napari_priors.ui import panel as panel_module
 from napari_priors.ui import saving
+from napari_priors.ui.calls import Call
 
 NOISY = npr.sample_image("noisy-camera")[:128, :160]
 CLEAN = npr.sample_image("camera")[:128, :160]
@@ -71,6 +74,7 @@ def test_the_preview_follows_the_slice_and_equals_the_result(
     wait()
     assert (len(viewer.layers), panel.image.layer.count()) == (2, 1)
     preview = viewer.layers[1]
+    assert viewer.layers.selection.active is viewer.layers[0]
     assert preview.translate[0] == 3
     np.testing.assert_allclose(press().data[3], preview.data[0], atol=1)
     assert preview not in viewer.layers
@@ -83,6 +87,37 @@ def test_this_slice_of_another_pair_of_axes_with_channels(panel, viewer, press):
     panel.image.channel_axis.value, panel.image.whole.value = 1, False
     expected = npr.denoise(data[..., 0], channel_axis=1, rgb=False)
     np.testing.assert_array_equal(press().data, expected[..., None])
+
+
+def test_chosen_axes_come_back_after_a_spell_in_view(panel, viewer):
+    layer = viewer.add_image(np.zeros((3, 2, 8, 8)))
+    layer.axis_labels = "tcyx"
+    panel.depth_axis.value = 0
+    for order, chosen in [((2, 3, 0, 1), (None, None)), ((0, 1, 2, 3), (1, 0))]:
+        viewer.dims.order = order
+        assert (panel.image.channel_axis.value, panel.depth_axis.value) == chosen
+    viewer.add_image(np.zeros((2, 5, 8, 8)))
+    assert (panel.image.channel_axis.value, panel.depth_axis.value) == (None, None)
+
+
+def test_the_preview_follows_new_pixels_under_a_known_sigma(panel, viewer, wait):
+    layer = viewer.add_image(NOISY)
+    panel.noise.source.value, panel.noise.sigma.value, panel.previewing.value = "sigma", 25, True
+    wait()
+    layer.data = NOISY + 1000
+    wait()
+    assert viewer.layers[1].data.min() > 900
+
+
+def test_the_noise_is_described_after_a_run_that_came_first(panel, viewer, wait):
+    viewer.add_image(NOISY)
+    go_on = threading.Event()
+    panel.start(Call(lambda: go_on.wait(60) and None))
+    panel._update()
+    assert not panel.noise.words.value
+    go_on.set()
+    wait()
+    assert panel.noise.words.value.startswith("Found")
 
 
 def test_noise_from_a_background_region(panel, viewer, press, wait):
@@ -128,7 +163,7 @@ def test_a_lazy_multiscale_layer_stays_lazy_and_is_saved(
     for layer in viewer.layers[1:]:
         assert [type(level) for level in layer.data] == [da.Array] * 2
     monkeypatch.setattr(saving, "ask_save_path", lambda *_: tmp_path / "a.ome.zarr")
-    panel.save_button.click()
+    panel.save_result_button.click()
     wait()
     saved = da.from_zarr(tmp_path / "a.ome.zarr", "0")
     np.testing.assert_allclose(saved, npr.denoise(STACK), atol=1)

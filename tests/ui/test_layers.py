@@ -1,5 +1,6 @@
 """Results and masks line up with their layers, whatever the transforms and the axes in view."""
 
+import dask.array as da
 import numpy as np
 import pytest
 
@@ -76,10 +77,11 @@ def test_colour_goes_by_the_layer(viewer, result_of, rgb):
     assert result_of(view).rgb == rgb
 
 
-def test_a_multiscale_layer_is_used_at_full_resolution(viewer, result_of):
+def test_a_multiscale_layer_gives_a_lazy_result_at_full_resolution(viewer, result_of):
     layer = viewer.add_image([STACK, STACK[:, ::2, ::2]], multiscale=True)
     result = result_of(View(viewer, layer))
     assert [level.shape for level in result.data] == [(5, 20, 30), (5, 10, 15)]
+    assert isinstance(result.data[0], da.Array)
     np.testing.assert_array_equal(result.data[0], -STACK)
 
 
@@ -114,7 +116,14 @@ def test_save_result_keeps_pixel_sizes_and_axes(viewer, wait, tmp_path, name):
     ]
 
 
-def test_a_result_takes_the_place_of_its_channel_in_a_composite(viewer, result_of):
-    first, second = viewer.add_image(STACK[:2], channel_axis=0)
-    result = result_of(View(viewer, second))
-    assert (result.blending, first.visible, second.visible) == ("additive", True, False)
+@pytest.mark.parametrize("channel", [0, 1])
+def test_a_result_takes_the_place_of_its_channel_in_a_composite(viewer, result_of, channel):
+    layers = viewer.add_image(STACK[:2], channel_axis=0)
+    assert result_of(View(viewer, layers[channel])).blending == "additive"
+    assert [not layer.visible for layer in layers] == [channel == 0, channel == 1]
+
+
+def test_a_floating_point_colour_result_has_its_source_s_thumbnail(viewer, result_of):
+    layer = viewer.add_image(npr.sample_image("astronaut"))
+    result = result_of(View(viewer, layer), lambda image: image.astype(np.float32))
+    assert np.abs(result.thumbnail.astype(int) - layer.thumbnail).mean() < 10

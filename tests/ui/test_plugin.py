@@ -55,6 +55,15 @@ def test_each_menu_item_does_its_job(viewer, wait, command, monkeypatch, tmp_pat
         assert "npr." in viewer.layers[1].metadata["napari_priors"]["call"]
 
 
+def test_a_menu_item_runs_an_open_panel_on_a_selected_result(viewer, open_panel):
+    viewer.add_image(NOISY)
+    panel = open_panel("Texture")
+    result = viewer.add_image(NOISY, metadata={"napari_priors": {"call": ""}})
+    assert panel.image.layer.value is not result
+    menu_action(viewer, f"{PLUGIN}.synthesize_texture").trigger()
+    assert panel.job.call.view.layer is result
+
+
 def test_a_menu_item_says_what_to_select(viewer, monkeypatch):
     said = []
     monkeypatch.setattr(actions, "show_error", said.append)
@@ -105,6 +114,7 @@ def test_no_state_of_a_panel_raises(viewer, open_panel, wait, name, monkeypatch,
             else:
                 control.click()
             qapp.processEvents()
+            assert not panel.findChildren(QFileDialog)  # a later click could hit its "New Folder"
         panel.run_button.click()
         change()
         if panel.job:

@@ -11,11 +11,19 @@ def test_noise_gives_result_removed_and_uncertainty(viewer, open_panel, wait):
     clean = npr.sample_image("camera")[100:164, 200:280]
     noisy = viewer.add_image(npr.sample_image("noisy-camera")[100:164, 200:280], name="a")
     panel = open_panel("Restore")
+    panel.run()
+    wait()
+    assert viewer.layers.selection.active.name == "a restored"
+    assert panel.save_result_button.isEnabled()
+    del viewer.layers[1:]
+    assert not panel.save_result_button.isEnabled()
     panel.add_deviation.value = True
+    panel.value_range.low.value, panel.value_range.high.value = 0, 256
     panel.run()
     wait()
     assert not panel.error.value
     restored, removed = viewer.layers["a restored"], viewer.layers["a removed"]
+    assert "value_range=(0.0, 256.0)" in restored.metadata["napari_priors"]["call"]
     assert (restored.data - clean).std() < 16
     np.testing.assert_allclose(restored.data + removed.data, noisy.data, atol=1e-3)
     np.testing.assert_array_equal(replay(viewer, restored), restored.data)
@@ -38,6 +46,18 @@ def test_holes_and_a_kernel_layer(viewer, open_panel, wait):
     restored = viewer.layers["a restored"]
     assert restored.rgb
     np.testing.assert_array_equal(replay(viewer, restored), restored.data)
+
+
+def test_stripes_of_a_multiscale_layer_with_uneven_levels(viewer, open_panel, wait):
+    striped = npr.sample_image("striped-camera")[:65, :81]
+    viewer.add_image([striped, striped[1::2, 1::2]], multiscale=True, name="a")
+    panel = open_panel("Restore")
+    panel.problems["Noise"].value, panel.problems["Stripes"].value = False, True
+    panel.run()
+    wait()
+    assert not panel.error.value
+    restored, removed = viewer.layers["a restored"].data, viewer.layers["a removed"].data
+    np.testing.assert_allclose(restored[1] + removed[1], striped[::2, ::2], atol=1e-3)
 
 
 def test_stripes_and_clutter_exclude_each_other(viewer, open_panel):

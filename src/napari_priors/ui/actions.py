@@ -6,7 +6,7 @@ from napari import Viewer
 from napari.utils.notifications import show_error
 
 from .calls import Call
-from .choosers import named_channel_axis
+from .choosers import LayerChoice, named_channel_axis
 from .jobs import Job
 from .progress import start_in_status_bar
 from .views import View, unwrapped
@@ -34,6 +34,14 @@ def run_on_selection(viewer: Any, function: str, suffix: str, **keywords: Any) -
             start_in_status_bar(Job(viewer, Call(function, view, **keywords), suffix))
 
 
+def run_in_panel(viewer: Any, name: str) -> None:
+    """Bring up a panel, and run it on the selected layer."""
+    panel = open_panel(viewer, name)
+    for choice in panel.findChildren(LayerChoice):
+        choice.take_selection()
+    panel.run()
+
+
 def denoise(viewer: Viewer) -> None:
     run_on_selection(viewer, "denoise", "denoised")
 
@@ -55,16 +63,16 @@ def remove_column_stripes(viewer: Viewer) -> None:
 
 
 def grade(viewer: Viewer) -> None:
-    open_panel(viewer, "Grade").run()
+    run_in_panel(viewer, "Grade")
 
 
 def measure_statistics(viewer: Viewer) -> None:
-    open_panel(viewer, "Statistics").run()
+    run_in_panel(viewer, "Statistics")
 
 
 def learn_prior(viewer: Viewer) -> None:
-    open_panel(viewer, "Learn").run()
+    run_in_panel(viewer, "Learn")
 
 
 def synthesize_texture(viewer: Viewer) -> None:
-    open_panel(viewer, "Texture").run()
+    run_in_panel(viewer, "Texture")

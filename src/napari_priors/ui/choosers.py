@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from napari.layers import Image, Labels, Shapes
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QSignalBlocker, Signal
 
 from .fields import Choice, Form
 from .store import model_store
-from .views import METADATA_KEY, PREVIEW, View, displayed_axes
+from .views import METADATA_KEY, PREVIEW, View, axis_name, displayed_axes
 
 REGIONS = (Labels, Shapes)
 
@@ -16,7 +16,7 @@ REGIONS = (Labels, Shapes)
 class LayerChoice(Choice):
     """A layer of the given kinds. `blank` labels an option for none; `follow` tracks selection."""
 
-    edits = Signal()  # the chosen layer's data was replaced, drawn on or painted
+    edits = Signal()  # the chosen layer's data was replaced, drawn on or painted, or its axes named
 
     def __init__(
         self, viewer: Any, kinds: Any = Image, *, blank: str | None = None, follow: bool = False
@@ -27,11 +27,16 @@ class LayerChoice(Choice):
         for event in (events.inserted, events.removed, events.renamed):
             event.connect(self._refresh)
         events.connect(self._relay_edit)
+        self._follows = follow
         self._refresh()
-        if follow:
-            self._layers.selection.events.active.connect(self._follow)
-            if isinstance(self._layers.selection.active, kinds):
-                self.value = self._layers.selection.active
+        self._layers.selection.events.active.connect(self._follow)
+        self.take_selection()
+
+    def take_selection(self) -> None:
+        """If this choice follows the selection, choose the selected layer, even a result."""
+        layer = self._layers.selection.active
+        if self._follows and layer is not None and self._index(layer) >= 0:
+            self.value = layer
 
     def _refresh(self) -> None:
         layers = {
@@ -43,31 +48,48 @@ class LayerChoice(Choice):
         self.set_options(({f"{self._blank} ": None} if self._blank else {}) | layers)
 
     def _relay_edit(self, event: Any) -> None:
-        if event.type in ("data", "paint") and any(self.value is s for s in event.sources):
+        is_edit = event.type in ("data", "paint", "axis_labels")
+        if is_edit and any(self.value is source for source in event.sources):
             self.edits.emit()
 
     def _follow(self) -> None:
         # napari selects each new layer, but the next run is seldom meant for the last result.
         layer = self._layers.selection.active
-        if self._index(layer) >= 0 and layer is not None and METADATA_KEY not in layer.metadata:
-            self.value = layer
+        if layer is not None and METADATA_KEY not in layer.metadata:
+            self.take_selection()
 
 
 class AxisChoice(Choice):
-    """None, or one of a layer's axes that are not in view."""
+    """None, or one of a layer's axes that are not in view.
+
+    The choice holds for layers with the same axes, and comes back after a spell in view.
+    """
 
     def __init__(self) -> None:
         super().__init__({"none": None})
+        self._axes: list[tuple[str, int]] = []
+        self._out_of_reach: int | None = None
 
-    def offer(self, viewer: Any, layer: Image | None, but: int | None = None) -> bool:
-        """List the axes of this layer, and return whether there are any."""
+    def offer(
+        self, viewer: Any, layer: Image | None, but: int | None = None, usual: int | None = None
+    ) -> bool:
+        """List the axes of this layer, `usual` chosen at first. Returns whether there are any."""
         options: dict[str, int | None] = {"none": None}
+        axes, before = [], self.value
         if layer is not None:
+            axes = list(zip(layer.axis_labels, layer.level_shapes[0].tolist(), strict=True))
             for axis in sorted(set(range(layer.ndim)) - {*displayed_axes(viewer, layer), but}):
-                label = layer.axis_labels[axis]
-                name = f"axis {axis}" if label.lstrip("-").isdigit() else f"{label}, axis {axis}"
-                options[f"{name} ({layer.level_shapes[0][axis]} long)"] = axis
-        self.set_options(options)
+                name = ", ".join(filter(None, [axis_name(layer, axis), f"axis {axis}"]))
+                options[f"{name} ({axes[axis][1]} long)"] = axis
+        wanted = self._out_of_reach if before is None else before
+        if axes != self._axes:
+            self._axes, wanted = axes, usual
+        self._out_of_reach = None if wanted in options.values() else wanted
+        with QSignalBlocker(self):
+            self.set_options(options)
+            self.value = wanted if self._out_of_reach is None else None
+        if self.value != before:
+            self.changed.emit()
         return len(options) > 1
 
 
@@ -104,10 +126,9 @@ class ImageInput(QObject):
             AxisChoice(),
             "The axis that holds different stains or detectors, each treated on its own.",
         )
-        self._described: Any = None
         self.layer.changed.connect(self._refresh)
         viewer.dims.events.order.connect(self._refresh)
-        self.layer.edits.connect(self.changed)
+        self.layer.edits.connect(self._refresh)
         self.whole.changed.connect(self.changed)
         self.channel_axis.changed.connect(self.changed)
         self._refresh()
@@ -116,13 +137,15 @@ class ImageInput(QObject):
         layer = self.layer.value
         if layer is not None and layer.ndim > self._viewer.dims.ndim:
             return  # just added: the viewer gains its axes next, and this runs again
-        stack = self.channel_axis.offer(self._viewer, layer)
-        if id(layer) != self._described:
-            self._described = id(layer)
-            self.channel_axis.value = named_channel_axis(self._viewer, layer) if stack else None
+        usual = named_channel_axis(self._viewer, layer)
+        stack = self.channel_axis.offer(self._viewer, layer, usual=usual)
         self._form.show_row(self.whole, stack and self._offers_extent)
         self._form.show_row(self.channel_axis, stack and not layer.rgb)
         self.changed.emit()
+
+    def offer_other_axes(self, choice: AxisChoice) -> bool:
+        """List in `choice` the axes that are neither in view nor the channel's, if any."""
+        return choice.offer(self._viewer, self.layer.value, but=self.channel_axis.value)
 
     def view(self, whole: bool | None = None, **options: Any) -> View:
         """What is chosen, as a job's argument. `whole` overrides the user's choice."""

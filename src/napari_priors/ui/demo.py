@@ -4,14 +4,16 @@ import os
 import sys
 
 import napari
+from qtpy.QtWidgets import QApplication
 
 from .actions import PLUGIN, open_panel
 
 
 def open_demo() -> napari.Viewer:
     viewer = napari.Viewer()
-    viewer.open_sample(PLUGIN, "noisy-camera")
     open_panel(viewer, "Denoise")
+    QApplication.processEvents()  # the canvas makes room, so that the image is fitted to the rest
+    viewer.open_sample(PLUGIN, "noisy-camera")
     return viewer
 
 

@@ -17,4 +17,6 @@ def ask_save_path(
     dialog.setDefaultSuffix(next(iter(kinds.values())))
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
     dialog.selectFile(re.sub(r"[^\w\-() ]+", "_", name))
-    return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.setParent(None)  # or its parent would keep it, hidden, for ever
+    return path

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from magicgui.widgets import CheckBox
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import (
     QComboBox,
@@ -135,6 +136,29 @@ class Number(QLineEdit):
         self.changed.emit()
 
 
+class Range(QWidget):
+    """The two ends of a value range, or None while both are blank."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.low, self.high = Number(), Number()
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for end in (self.low, self.high):
+            end.setAccessibleName("Each end of the value range")
+            end.changed.connect(self.changed)
+            layout.addWidget(end)
+
+    @property
+    def value(self) -> tuple[float, float] | None:
+        low, high = self.low.value, self.high.value
+        if (low is None) != (high is None):
+            raise ValueError("Give both ends of the value range, or leave both blank.")
+        return None if low is None else (low, high)
+
+
 class Form(QWidget):
     """Labelled rows of inputs: those above, magicgui's, or any Qt widget."""
 
@@ -167,3 +191,14 @@ class Form(QWidget):
 
     def is_empty(self) -> bool:
         return self._rows.rowCount() == 0
+
+
+def seed_field(form: Form) -> Number:
+    """Add the row for a call's `rng`."""
+    return form.add("Seed", Number("random", int, 0), "The same seed gives the same result.")
+
+
+def keep_dtype_field(form: Form) -> CheckBox:
+    """Add the row for a call's `keep_dtype`."""
+    tooltip = "Round and clip the result to the input's type, such as 16-bit integers."
+    return form.add("", CheckBox(text="Keep the data type"), tooltip)

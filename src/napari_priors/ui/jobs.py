@@ -62,6 +62,7 @@ class Job(QObject):
     Attributes
     ----------
     future : gives the function's own result, and resolves in the job's thread.
+    fraction : how much of it is done.
     steered : set it when the user changes a running job, so that its results say so.
     """
 
@@ -86,7 +87,7 @@ class Job(QObject):
         self.future = JobFuture(self.monitor)
         self._on_result, self._on_preview = on_result, on_preview
         self._results = ResultLayers(self.viewer)
-        self._fraction, self._previews = 0.0, list[Any]()
+        self.fraction, self._previews = 0.0, list[Any]()
         self._next_preview = 0.0
         self._posted = threading.Event()
         # Not a pool: Qt's has one thread a core, so a third job would wait unseen.
@@ -96,6 +97,11 @@ class Job(QObject):
     def name(self) -> str:
         """The name of the main result: that of its source, then the suffix."""
         return self._named(self.suffix)
+
+    @property
+    def layer(self) -> Any:
+        """The layer of the main result, once there is one."""
+        return self._results.layers.get(self.suffix)
 
     @property
     def code(self) -> str:
@@ -160,7 +166,7 @@ class Job(QObject):
         self._news.emit()
 
     def _post_progress(self, fraction: float) -> None:
-        self._fraction = fraction
+        self.fraction = fraction
         # One message at a time, so that a fast job cannot flood the window.
         if not self._posted.is_set():
             self._posted.set()
@@ -168,7 +174,7 @@ class Job(QObject):
 
     def _post_preview(self, preview: Any) -> None:
         self._previews = [preview]
-        self._post_progress(self._fraction)
+        self._post_progress(self.fraction)
 
     def _deliver(self) -> None:
         self._posted.clear()
@@ -184,7 +190,7 @@ class Job(QObject):
                 self._on_result(self, self._to_show)
                 succeeded = True
             else:
-                self.progressed.emit(self._fraction)
+                self.progressed.emit(self.fraction)
                 self._show_preview()
         except Cancelled:
             pass
@@ -203,18 +209,13 @@ class Job(QObject):
 
     def _end(self, succeeded: bool) -> None:
         self.viewer.layers.events.removed.disconnect(self._layer_removed)
-        if succeeded:
-            self._join_composite()
-        else:
+        view = self.call.view
+        if not succeeded:
             self._results.remove()
+        elif view and self.layer is not None and self._replaces_source:
+            self._results.join_composite(self.suffix, view.layer)
         self.ended.emit()
         self.deleteLater()
-
-    def _join_composite(self) -> None:
-        """In a composite of channels, a result takes the place of its source."""
-        view, layer = self.call.view, self._results.layers.get(self.suffix)
-        if view and layer and view.layer.blending == "additive" and self._replaces_source:
-            layer.blending, view.layer.visible = "additive", False
 
     def _layer_removed(self, event: Any) -> None:
         if event.value in (*self.call.layers, *self._results.layers.values()):

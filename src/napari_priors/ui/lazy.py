@@ -37,7 +37,7 @@ def with_levels(call: Call, result: Any, monitor: Monitor) -> Any:
         return result
     levels = Levels([result])
     for source in view.levels:
-        if call.name == "denoise" and is_computed_on_demand(result):
+        if call.name == "denoise":
             # Shrinking the result would denoise a whole plane just to show it small. So each
             # level is denoised by itself, under its own noise, which depends on how it was made.
             keywords = call.keywords | {"sigma": None, "noise": None, "monitor": monitor.quiet()}

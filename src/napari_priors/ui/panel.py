@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import (
     QApplication,
@@ -25,6 +25,7 @@ from .dialogs import ask_save_path
 from .fields import Form, Text, row, set_tooltip
 from .jobs import Handler, Job, error_sentence, show_default
 from .progress import JobBar
+from .saving import SaveButton
 from .store import model_store
 from .views import unwrapped
 
@@ -40,9 +41,11 @@ class Panel(QWidget):
     sentence under the Run button.
     """
 
-    run_label: str | None = "Run"  # None: the panel has no main job
     suffix = "result"  # a result is named after its source, then this
     can_stop = False  # whether the job can finish early and keep what it has
+    can_save = False  # whether the result is a layer, to offer Save… for
+
+    job_ended = Signal()
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
@@ -53,13 +56,13 @@ class Panel(QWidget):
         self._closed = self._error_asked = False
         self.form, self.expert = Form(), Form()
         self.status, self.error = Text(), Text()
-        self.run_button = QPushButton(self.run_label or "")
-        self.run_button.setEnabled(self.run_label is not None)
+        self.run_button = QPushButton("Run")
         self.run_button.clicked.connect(self.run)
         self.copy_button = QPushButton("Copy Python")
         set_tooltip(self.copy_button, "Copy the call that makes the last result again.")
         self.copy_button.setEnabled(False)
         self.copy_button.clicked.connect(self.copy_call)
+        self.save_result_button = SaveButton(self.viewer)
         self.job_bar = JobBar(self.can_stop)
         # A quick job ends before its progress bar could do more than flicker.
         self._slow_job = _SettleTimer(self)
@@ -144,7 +147,10 @@ class Panel(QWidget):
         def finish(job: Job, result: Any) -> None:
             (on_result or self.show_result)(job, result)
             self.offer_code(job.code)
+            if job.layer is not None:
+                self.save_result_button.offer(job.layer)
 
+        self.status.value = ""
         self.job = job = Job(
             self.viewer, call, suffix or self.suffix, on_result=finish, on_preview=self.show_preview
         )
@@ -207,6 +213,8 @@ class Panel(QWidget):
         self.scroll_area.setFrameShape(QFrame.Shape.NoFrame)
         self._buttons = row(self.run_button, self.copy_button)
         self._buttons.layout().setStretch(0, 1)
+        if self.can_save:
+            self.add_beside_run(self.save_result_button)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 4, 4)
         layout.addWidget(self.scroll_area, 1)
@@ -226,13 +234,14 @@ class Panel(QWidget):
         self._fold.setExpandedIcon("▼")
 
     def _show_running(self, running: bool) -> None:
-        self._buttons.setVisible(not running and self.run_label is not None)
+        self._buttons.setVisible(not running)
         self.job_bar.setVisible(running)
 
     def _job_ended(self) -> None:
         self.job = None
         self._slow_job.stop()
         self._show_running(False)
+        self.job_ended.emit()
 
     def _side_job_ended(self, key: str, identity: int) -> None:
         if id(self._side_jobs.get(key)) == identity:

@@ -43,6 +43,13 @@ class JobBar(QWidget):
 
 def start_in_status_bar(job: Job, can_stop: bool = False) -> Job:
     """Start a job that has no panel: its progress goes to the status bar, an error to a notice."""
+    show_in_status_bar(job, can_stop)
+    job.failed.connect(show_error)
+    return job.start()
+
+
+def show_in_status_bar(job: Job, can_stop: bool = False) -> None:
+    """Give a job a progress bar and a Cancel button there, unless it is quick."""
     status_bar: Any = job.viewer.window._qt_window.statusBar()
 
     def add_bar() -> None:
@@ -58,5 +65,3 @@ def start_in_status_bar(job: Job, can_stop: bool = False) -> Job:
     timer.timeout.connect(add_bar)
     timer.start(_QUICK_JOB_MS)
     job.ended.connect(timer.stop)
-    job.failed.connect(show_error)
-    return job.start()

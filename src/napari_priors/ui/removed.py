@@ -9,6 +9,8 @@ from .calls import Call
 from .jobs import Job
 from .lazy import Levels, is_computed_on_demand, thinned
 from .panel import Panel
+from .progress import show_in_status_bar
+from .views import View
 
 _SAMPLE_SIDE = 256
 
@@ -30,16 +32,8 @@ def show_removed(panel: Panel, job: Job, result: Any, visible: bool = True) -> N
 
     def compute(image: Any) -> tuple[Any, float]:
         removed = subtract(image, result[0] if isinstance(result, Levels) else result)
-        plane = [view.kept.index(axis) for axis in view.axes]
-        middle = [
-            slice(max(size - _SAMPLE_SIDE, 0) // 2, (size + _SAMPLE_SIDE) // 2)
-            if axis in plane
-            else size // 2
-            for axis, size in enumerate(removed.shape)
-        ]
-        sample = np.asarray(removed[tuple(middle)])
-        reach = float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0
-        if isinstance(result, Levels) and is_computed_on_demand(result):
+        reach = _largest_in_middle(removed, view)
+        if isinstance(result, Levels) and job.call.name == "denoise":
             removed = Levels([removed, *map(subtract, view.levels, result[1:])])
         elif isinstance(result, Levels):
             removed = Levels([removed, *(thinned(removed, level.shape) for level in view.levels)])
@@ -50,4 +44,16 @@ def show_removed(panel: Panel, job: Job, result: Any, visible: bool = True) -> N
         look: dict[str, Any] = {"contrast_limits": (-reach, reach), "visible": visible}
         own_job.show(removed, same_units=False, code=code, **look)
 
-    panel.compute("removed", Call(compute, view), show)
+    show_in_status_bar(panel.compute("removed", Call(compute, view), show))
+
+
+def _largest_in_middle(image: Any, view: View) -> float:
+    plane = [view.kept.index(axis) for axis in view.axes]
+    middle = [
+        slice(max(size - _SAMPLE_SIDE, 0) // 2, (size + _SAMPLE_SIDE) // 2)
+        if axis in plane
+        else size // 2
+        for axis, size in enumerate(image.shape)
+    ]
+    sample = np.asarray(image[tuple(middle)])
+    return float(np.abs(sample[np.isfinite(sample)]).max(initial=0)) or 1.0

@@ -1,24 +1,15 @@
 """The layers that one job shows: added at the first preview, updated until its end."""
 
+from contextlib import nullcontext
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 from napari.layers import Image
 
+from . import workarounds
 from .lazy import Levels, is_computed_on_demand, slice_in_background
 from .views import METADATA_KEY, PREVIEW, View
-
-
-def _guard_layer_removal(viewer: Any) -> None:
-    """Make the canvas's OpenGL context current whenever a layer is about to be removed.
-
-    napari 0.10 frees a layer's buffers in whichever context happens to be current, and under Mesa
-    the next layer drawn then crashes the process. Previews come and go, so we would meet it often.
-    """
-    canvas = viewer.window._qt_viewer.canvas.native
-    if not canvas.property("guarded"):
-        canvas.setProperty("guarded", True)
-        viewer.layers.events.removing.connect(lambda: canvas.makeCurrent())
 
 
 class ResultLayers:
@@ -26,7 +17,7 @@ class ResultLayers:
 
     def __init__(self, viewer: Any) -> None:
         self._viewer = viewer
-        _guard_layer_removal(viewer)
+        workarounds.guard_layer_removal(viewer)
         self.layers: dict[str, Image] = {}
         self._forms: dict[str, tuple[Any, ...]] = {}
 
@@ -64,10 +55,23 @@ class ResultLayers:
 
     def _add(self, image: Any, settings: dict[str, Any]) -> Image:
         slider_range = settings.pop("contrast_limits_range", None)
-        layer = self._viewer.add_image(image, **settings)
+        # The menus act on the selection, so it must not pass to what is unseen or soon gone.
+        is_result = settings.get("visible", True) and settings["metadata"][METADATA_KEY] != PREVIEW
+        with nullcontext() if is_result else workarounds.keeping_selection(self._viewer):
+            layer = self._viewer.add_image(image, **settings)
+        if layer.rgb and layer.dtype != np.uint8:
+            workarounds.scale_thumbnail(layer)
         if slider_range:
             layer.contrast_limits_range = slider_range
         return layer
+
+    def join_composite(self, key: str, source: Image) -> None:
+        """If the source is a channel of a composite, hide it and let this layer take its place."""
+        # napari leaves the lowest channel opaque, and adds the others to it.
+        upward = dropwhile(lambda each: each is not source, self._viewer.layers)
+        above = [each for each in upward if isinstance(each, Image)]
+        if any(each.visible and each.blending == "additive" for each in above):
+            self.layers[key].blending, source.visible = "additive", False
 
     def remove(self) -> None:
         """Take the layers out of the viewer."""

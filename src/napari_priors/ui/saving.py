@@ -1,36 +1,24 @@
 """Save result: streaming a layer, lazy or not, to OME-Zarr or OME-TIFF."""
 
+import weakref
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from napari import Viewer
 from napari.layers import Image
 from napari.utils.notifications import show_error, show_info
+from qtpy.QtWidgets import QPushButton
 
 from ..core.monitor import Monitor
-from ..files.image import Axis, ImageFile, axis_kind, unit_name, with_plane
+from ..files.image import ImageFile
 from .calls import Call
 from .dialogs import ask_save_path
+from .fields import set_tooltip
 from .jobs import Job
 from .progress import start_in_status_bar
-from .views import View, unwrapped, world_matrix
+from .views import View, layer_axes, unwrapped
 
 _KINDS = {"OME-Zarr (*.ome.zarr)": ".ome.zarr", "OME-TIFF (*.ome.tif)": ".ome.tif"}
-
-
-def layer_axes(layer: Image) -> tuple[Axis, ...]:
-    """The names, pixel sizes, positions and units of a layer's axes."""
-    matrix = world_matrix(layer)
-    steps = np.linalg.norm(matrix[:-1, :-1], axis=0)
-    axes = [
-        Axis(axis_kind(name), name, float(step), float(origin), unit_name(str(unit)))
-        for label, step, origin, unit in zip(
-            layer.axis_labels, steps, matrix[:-1, -1], layer.units, strict=True
-        )
-        for name in ["" if label.lstrip("-").isdigit() else label]
-    ]
-    return with_plane([*axes, Axis("S")] if layer.rgb else axes)
 
 
 def save_call(viewer: Any, layer: Any, path: Path) -> Call:
@@ -61,3 +49,26 @@ def save_layer(viewer: Any, layer: Any) -> None:
         job = Job(viewer, call, "saving", on_result=lambda *_: show_info(f"Saved {path.name}."))
         start_in_status_bar(job)
     return None
+
+
+class SaveButton(QPushButton):
+    """Saves a panel's last result, for as long as that is in the viewer."""
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__("Save…")
+        set_tooltip(self, "Save the last result as OME-Zarr or OME-TIFF.")
+        self._viewer = viewer
+        self._layer: Any = lambda: None
+        self.clicked.connect(self._save)
+        viewer.layers.events.removed.connect(self._refresh)
+        self._refresh()
+
+    def offer(self, layer: Image) -> None:
+        self._layer = weakref.ref(layer)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.setEnabled(any(layer is self._layer() for layer in self._viewer.layers))
+
+    def _save(self) -> None:
+        save_layer(self._viewer, self._layer())

@@ -6,9 +6,14 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from ..core.types import Array, Window
+from ..files.image import Axis, ImageFile, axis_kind, unit_name, with_plane
 
 METADATA_KEY = "napari_priors"
 PREVIEW = {"preview": True}
+_APPEARANCE = (
+    *("contrast_limits", "contrast_limits_range", "gamma", "interpolation2d", "interpolation3d"),
+    *("rendering", "attenuation", "iso_threshold", "projection_mode"),
+)
 
 
 def unwrapped(value: Any) -> Any:
@@ -33,6 +38,35 @@ def world_matrix(layer: Layer) -> Array:
     matrix[:-1, :-1] = np.transpose([layer.data_to_world(x) - origin for x in np.eye(layer.ndim)])
     matrix[:-1, -1] = origin
     return matrix
+
+
+def axis_name(layer: Layer, axis: int) -> str:
+    """An axis's label, or nothing where that is only napari's number."""
+    label = layer.axis_labels[axis]
+    return "" if label.lstrip("-").isdigit() else label
+
+
+def layer_axes(layer: Image) -> tuple[Axis, ...]:
+    """The names, pixel sizes, positions and units of a layer's axes."""
+    matrix = world_matrix(layer)
+    steps, origins = np.linalg.norm(matrix[:-1, :-1], axis=0).tolist(), matrix[:-1, -1].tolist()
+    names = [axis_name(layer, axis) for axis in range(layer.ndim)]
+    axes = [
+        Axis(axis_kind(name), name, step, origin, unit_name(str(unit)))
+        for name, step, origin, unit in zip(names, steps, origins, layer.units, strict=True)
+    ]
+    return with_plane([*axes, Axis("S")] if layer.rgb else axes)
+
+
+def _lazy_levels(layer: Image) -> list[Any]:
+    """The levels of a multiscale layer, as arrays from which nothing is computed until asked."""
+    from ..files.blocks import in_blocks
+
+    axes = layer_axes(layer)
+    return [
+        in_blocks(ImageFile(level, axes)) if isinstance(level, np.ndarray) else level
+        for level in layer.data
+    ]
 
 
 def displayed_axes(viewer: Any, layer: Layer) -> tuple[int, int]:
@@ -74,8 +108,7 @@ class View:
         self.layer = layer = unwrapped(layer)
         if not isinstance(layer, Image):
             raise TypeError("Select an image layer first; File > Open Sample has some.")
-        self._source = full_resolution(layer)
-        self.levels = list(layer.data)[1:] if layer.multiscale else []
+        self._source, *self.levels = _lazy_levels(layer) if layer.multiscale else [layer.data]
         sizes = self._source.shape[: layer.ndim]
         self.axes = displayed_axes(viewer, layer)
         if channel_axis in self.axes:
@@ -108,7 +141,7 @@ class View:
 
     @property
     def data(self) -> Any:
-        """The pixels. A whole lazy layer stays lazy; a part is read, so ask in a job."""
+        """The pixels. A whole lazy or multiscale layer is lazy; a part is read, so ask in a job."""
         return self._source if self.is_whole else np.asarray(self._source[self.key])
 
     @property
@@ -127,8 +160,7 @@ class View:
 
     def appearance(self) -> dict[str, Any]:
         """The display settings for a result in the layer's own units."""
-        names = ["contrast_limits", "contrast_limits_range", "gamma"]
-        names += [] if self.layer.rgb else ["colormap"]
+        names = _APPEARANCE if self.layer.rgb else (*_APPEARANCE, "colormap")
         return {name: getattr(self.layer, name) for name in names}
 
     def is_colour(self, result: Any) -> bool:

@@ -8,12 +8,13 @@ from qtpy.QtWidgets import QGridLayout, QWidget
 
 from ..calls import Call
 from ..choosers import REGIONS, ImageInput, LayerChoice, ModelChoice
-from ..fields import Choice, Number, set_tooltip
+from ..fields import Choice, Number, Range, keep_dtype_field, seed_field, set_tooltip
 from ..jobs import Job
 from ..lazy import Levels
 from ..masks import Mask
 from ..panel import Panel
 from ..plot import Plot
+from ..progress import show_in_status_bar
 from ..removed import show_removed
 from ..views import View
 
@@ -34,7 +35,7 @@ _PRIORS = (
 class RestorePanel(Panel):
     """Runs `restore`, with the settings of each ticked problem in view."""
 
-    suffix = "restored"
+    suffix, can_save = "restored", True
 
     def build(self) -> None:
         self.image = ImageInput(self.viewer, self.form)
@@ -42,8 +43,8 @@ class RestorePanel(Panel):
         self._add_damage()
         self._add_expert()
         self.plot = self.add(Plot(self.viewer, "progress (%)", "energy per pixel", height=130), 1)
+        self.plot.hide()  # until there is an energy, which only a single frame's chain has
         self._energies: list[tuple[float, float]] = []
-        self._fraction = 0.0
         for field in (*self.problems.values(), self.kernel):
             field.changed.connect(self.guarded(self._show_rows))
         # Both are the `clutter` argument, so one excludes the other.
@@ -64,7 +65,9 @@ class RestorePanel(Panel):
 
     def _add_damage(self) -> None:
         add = self.form.add
-        self.sigma = add("Noise level", Number(), "The noise's standard deviation, in image units.")
+        self.sigma = add(
+            "Sigma", Number(low=0), "The noise's standard deviation, in the image's units."
+        )
         self.stripes = add(
             "Stripes run",
             Choice({"along the rows": "row-stripes", "along the columns": "column-stripes"}),
@@ -111,7 +114,7 @@ class RestorePanel(Panel):
         self.noise = add(
             "Noise model",
             ModelChoice({"automatic": None}, ("noise",)),
-            "A noise model that you measured or opened. A noise level above overrides it.",
+            "A noise model that you measured or opened. A sigma above overrides it.",
         )
         self.estimate = add(
             "Estimate",
@@ -121,7 +124,11 @@ class RestorePanel(Panel):
         self.weight = add("Prior weight", Number(), "More trusts the prior more, and smooths more.")
         self.temperature = add("Temperature", Number(), "How far the chain roams; 1 is exact.")
         self.n_iter = add("Steps", Number(kind=int), "More steps give a steadier result.")
-        self.seed = add("Seed", Number("random", int), "The same seed gives the same result.")
+        self.value_range = add(
+            "Value range", Range(), "The intensities that are divided into the prior's 32 levels."
+        )
+        self.seed = seed_field(self.expert)
+        self.keep_dtype = keep_dtype_field(self.expert)
         self.add_deviation = add(
             "",
             CheckBox(text="Add the relative uncertainty"),
@@ -163,44 +170,38 @@ class RestorePanel(Panel):
         view = self.image.view()
         if not any(map(self._ticked, _PROBLEMS)):
             raise ValueError("Tick at least one problem.")
-        expert = ("prior", "estimate", "weight", "temperature", "n_iter")
+        expert = ("prior", "estimate", "weight", "temperature", "n_iter", "value_range")
         keywords = {name: getattr(self, name).value for name in expert}
+        if self.keep_dtype.value:
+            keywords["keep_dtype"] = True
         return Call("restore", view, **self._damage(view), **keywords, rng=self.seed.value)
 
     def start(self, call: Call, suffix: str | None = None, on_result: Any = None) -> Job:
-        job = super().start(call, suffix, on_result)
-        job.progressed.connect(self._note_progress)
         self._energies = []
-        self.plot.clear()
-        return job
-
-    def _note_progress(self, fraction: float) -> None:
-        self._fraction = fraction
+        self.plot.hide()
+        return super().start(call, suffix, on_result)
 
     def show_preview(self, job: Job, preview: Any) -> None:
         job.show(preview.image)
         if preview.energy is not None:
-            self._energies.append((100 * self._fraction, preview.energy))
+            self._energies.append((100 * job.fraction, preview.energy))
             self.plot.line("energy", *np.transpose(self._energies), legend=False)
+            self.plot.show()
 
     def show_result(self, job: Job, result: Any) -> None:
         job.show(result)
         if self.add_removed.value:
             show_removed(self, job, result, visible=False)
         if self.add_deviation.value:
-            call = Call("restore", job.call.view, **job.call.keywords | {"estimate": "std"})
-            self.status.value = "Measuring the uncertainty…"
-            self.compute("relative uncertainty", call, _show_deviation).ended.connect(
-                self._clear_status
-            )
-
-    def _clear_status(self) -> None:
-        self.status.value = ""
+            keywords = job.call.keywords | {"estimate": "std", "keep_dtype": False}
+            call = Call("restore", job.call.view, **keywords)
+            show_in_status_bar(self.compute("relative uncertainty", call, _show_deviation))
 
 
 def _show_deviation(job: Job, deviation: Any) -> None:
     code = job.code
     if job.call.view and job.call.view.is_colour(deviation):  # one number a pixel reads best
-        deviation = (deviation[0] if isinstance(deviation, Levels) else deviation)[..., :3].mean(-1)
-        code += "[..., :3].mean(-1)"
+        is_multiscale = isinstance(deviation, Levels)
+        greys = [each[..., :3].mean(-1) for each in (deviation if is_multiscale else [deviation])]
+        deviation, code = Levels(greys) if is_multiscale else greys[0], f"{code}[..., :3].mean(-1)"
     job.show(deviation, same_units=False, code=code, colormap="magma")

@@ -55,7 +55,6 @@ class TrainPanel(Panel):
             "The model to improve. The result is never worse than it on the held-out crops.",
         )
         self.plot = self.add(Plot(self.viewer, "seconds", "held-out gain (dB)", height=220))
-        self.plot.legend_below()
         self.continue_button = self.button("Continue", self._continue, "Train this model further.")
         self.use_button = self.button("Use in Denoise", self._use, "Denoise with this model.")
         self.save_button = self.button("Save…", self._save, "Save this model as a .prior file.")
@@ -103,9 +102,7 @@ class TrainPanel(Panel):
         )
 
     def _show_rows(self) -> None:
-        layer, channels = self.image.layer.value, self.image.channel_axis.value
-        stack = self.repeat_axis.offer(self.viewer, layer, but=channels)
-        if stack and self.repeat_axis.value is None:
+        if self.image.offer_other_axes(self.repeat_axis) and self.repeat_axis.value is None:
             self.repeat_axis.setCurrentIndex(1)
         self.form.show_row(self.repeat_axis, self.examples.value == "repeats")
         self.form.show_row(self.targets, self.examples.value == "pairs")

@@ -69,9 +69,7 @@ class NoiseSection:
         self.forget()
 
     def _show_rows(self) -> None:
-        self.repeat_axis.offer(
-            self._panel.viewer, self._image.layer.value, but=self._image.channel_axis.value
-        )
+        self._image.offer_other_axes(self.repeat_axis)
         for source, fields in self._rows.items():
             for field in fields:
                 self._panel.expert.show_row(field, source == self.source.value)

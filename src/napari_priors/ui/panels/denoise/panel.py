@@ -1,6 +1,5 @@
 """The Denoise panel: select a layer and press Run."""
 
-import weakref
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,10 @@ from magicgui.widgets import CheckBox, FloatSlider
 
 from ...calls import Call
 from ...choosers import AxisChoice, ImageInput, ModelChoice
-from ...fields import row, set_tooltip
+from ...fields import keep_dtype_field, row, set_tooltip
 from ...jobs import Job
 from ...panel import Panel
 from ...removed import show_removed
-from ...saving import save_layer
 from .noise import NoiseSection
 from .preview import Preview
 
@@ -28,7 +26,7 @@ _METHODS = {
 class DenoisePanel(Panel):
     """Measures a layer's noise as soon as it is chosen, and removes it on one click."""
 
-    suffix = "denoised"
+    suffix, can_save = "denoised", True
 
     def build(self) -> None:
         self.image = ImageInput(self.viewer, self.form)
@@ -53,18 +51,9 @@ class DenoisePanel(Panel):
         self.form.add("", row(self.previewing, self.keep_removed), "")
         set_tooltip(self.previewing.native, "Denoise the slice in view as the settings change.")
         set_tooltip(self.keep_removed.native, "Add it as a layer. It should look like noise alone.")
-        self.keep_dtype = self.expert.add(
-            "",
-            CheckBox(text="Keep the data type"),
-            "Round and clip the result to the input's type, such as 16-bit integers.",
-        )
+        self.keep_dtype = keep_dtype_field(self.expert)
         self.noise = NoiseSection(self, self.image)
         self.preview = Preview(self, self.image)
-        self.save_button = self.add_beside_run(
-            self.button("Save…", self._save, "Save the last result as OME-Zarr or OME-TIFF.")
-        )
-        self.save_button.setEnabled(False)
-        self._result: Any = lambda: None
         self._measured: Any = None
         self._warm = False
 
@@ -73,7 +62,8 @@ class DenoisePanel(Panel):
             self._settings_changed, self.image, *self.noise.fields, self.noise.background.edits
         )
         fields = (self.method, self.strength, self.depth_axis, self.image.whole, self.previewing)
-        self.watch(self._update, *fields, self.viewer.scene.camera.events.center, slices=True)
+        signals = (self.viewer.scene.camera.events.center, self.job_ended)
+        self.watch(self._update, *fields, *signals, slices=True)
         self.viewer.layers.events.removed.connect(self._layer_removed)
         self.image.changed.emit()
 
@@ -89,8 +79,7 @@ class DenoisePanel(Panel):
     def show_result(self, job: Job, result: Any) -> None:
         self.previewing.value = False
         self.preview.remove()
-        self._result = weakref.ref(job.show(result))
-        self.save_button.setEnabled(True)
+        job.show(result)
         if self.keep_removed.value:
             show_removed(self, job, result)
 
@@ -102,12 +91,12 @@ class DenoisePanel(Panel):
         return {"method": self.method.value, "strength": round(self.strength.value, 3)}
 
     def _offer_depth(self) -> None:
-        layer, channels = self.image.layer.value, self.image.channel_axis.value
-        offered = self.depth_axis.offer(self.viewer, layer, but=channels)
+        offered = self.image.offer_other_axes(self.depth_axis)
         self.form.show_row(self.depth_axis, offered and self.image.whole.value)
 
     def _settings_changed(self) -> None:
         self._measured = None
+        self.preview.mark_stale()
         self._update()
 
     def _update(self) -> None:
@@ -117,13 +106,17 @@ class DenoisePanel(Panel):
         if self.image.layer.value is None:
             return self.noise.forget()
         view = self.image.view()
-        if self._measured != (subject := (id(view.layer), view.key, view.layout)):
+        subject = (id(view.layer), view.key, view.layout)
+        if self._measured != subject and self.job and not self.previewing.value:
+            self.noise.forget()  # describing the noise would hold up the result, so it waits
+            self._measured = None
+        elif self._measured != subject:
             self.noise.measure(view, then=self._update)
             self._measured = subject
         elif self.noise.model is not None and self.previewing.value:
             depth_axis = self.depth_axis.value if view.is_whole else None
             self.preview.update(self._settings() | {"noise": self.noise.model}, depth_axis)
-        elif self.noise.model is not None and not self._warm:
+        elif self.noise.model is not None and not self._warm and not self.job:
             # Kernels compile on first use, which can happen while the user reads the panel.
             self._warm = True
             scrap = np.random.default_rng(0).normal(size=(64, 64))
@@ -134,8 +127,3 @@ class DenoisePanel(Panel):
         if event.value is self.preview.layer:
             self.previewing.value = False
             self.preview.remove()
-        if event.value is self._result():
-            self.save_button.setEnabled(False)
-
-    def _save(self) -> None:
-        save_layer(self.viewer, self._result())

@@ -15,7 +15,6 @@ class NoisePlots(QTabWidget):
         super().__init__()
         self.variance = Plot(viewer, "brightness", "variance", height=150)
         self.spectrum = Plot(viewer, "cycles per pixel", "relative power", height=150)
-        self.variance.legend_below()
         self.addTab(self.variance, "Noise by brightness")
         self.addTab(self.spectrum, "Noise spectrum")
         self.setMaximumHeight(300)
@@ -25,18 +24,21 @@ class NoisePlots(QTabWidget):
         self.spectrum.clear()
         parts, lines = model.components[: len(COLOURS)], model.describe().splitlines()
         for index, part in enumerate(parts):
-            name = lines[index].partition(":")[0] + ", " if len(parts) > 1 else ""
-            look: dict[str, Any] = {"colour": index, "legend": len(parts) == 1}
+            # With several channels, the legend names each one once, and the styles go unnamed.
+            name = lines[index].partition(":")[0] if len(parts) > 1 else ""
+            lead: dict[str, Any] = {"colour": index}
+            other: dict[str, Any] = {"colour": index, "legend": not name}
             low, high = value_range if part.curve is None else part.curve[0, [0, -1]]
             brightness = np.linspace(low, high, 64)
-            self.variance.line(f"{name}model", brightness, part.variance(brightness), **look)
+            self.variance.line(name or "model", brightness, part.variance(brightness), **lead)
             if part.curve is not None:
-                self.variance.line(f"{name}measured", *part.curve, style="points", **look)
-            for way, power, style in (
-                ("across", part.spectrum[0], "solid"),
-                ("down", part.spectrum[:, 0], "dashed"),
-            ):
-                frequency = np.linspace(0, 0.5, len(power))
-                self.spectrum.line(name + way, frequency, power, style=style, **look)
+                self.variance.line(f"{name} measured".strip(), *part.curve, style="points", **other)
+            across, down = _profile(part.spectrum[0]), _profile(part.spectrum[:, 0])
+            self.spectrum.line(f"{name} across".strip(), *across, **lead)
+            self.spectrum.line(f"{name} down".strip(), *down, style="dashed", **other)
         self.variance.start_at_zero()
         self.spectrum.start_at_zero()
+
+
+def _profile(power: Any) -> tuple[Any, Any]:
+    return np.linspace(0, 0.5, len(power)), power

@@ -50,9 +50,13 @@ class Preview:
 
         self._panel.compute("preview", call, show)
 
+    def mark_stale(self) -> None:
+        """Have the next `update` denoise again, since the pixels may have changed."""
+        self._shown = None
+
     def remove(self) -> None:
         self._panel.cancel_side_job("preview")
-        self._shown = None
+        self.mark_stale()
         self._layers.remove()
 
     def _window(self, whole: View) -> Window:
