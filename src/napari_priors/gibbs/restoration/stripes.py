@@ -111,7 +111,7 @@ def _solve(weights: Array, steps: Array, hats: Array, precision: Array) -> Array
     n_rows, n = precision.shape[:2]
     same = np.pad(weights @ hats**2, ((1, 1), (0, 0)))
     beside = np.pad(weights @ (hats[:, 1:] * hats[:, :-1]), ((1, 1), (0, 0)))
-    bands = np.zeros((n + 2, n_rows, n))
+    bands = np.zeros((n_rows, n, n + 2)).transpose(2, 0, 1)  # in LAPACK's order, to spare a copy
     for lag in range(n):
         bands[lag, :, : n - lag] = np.diagonal(precision, -lag, 1, 2)
     bands[0] += same[1:] + same[:-1]
@@ -121,7 +121,8 @@ def _solve(weights: Array, steps: Array, hats: Array, precision: Array) -> Array
     bands[n + 1, :, :-1] -= beside[1:]
     pull = np.pad((weights * steps) @ hats, ((1, 1), (0, 0)))
     wanted = (pull[:-1] - pull[1:]).ravel()
-    return linalg.solveh_banded(bands.reshape(n + 2, -1), wanted, lower=True).reshape(n_rows, n)
+    knots = linalg.solveh_banded(bands.reshape(n + 2, -1), wanted, overwrite_ab=True, lower=True)
+    return knots.reshape(n_rows, n)
 
 
 def _saturated_values(plane: Array) -> Array:
