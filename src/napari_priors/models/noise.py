@@ -38,6 +38,8 @@ class NoiseModel(Model):
     curve : array, optional
         A row of brightness and a row of the variance measured there. Between its ends it takes the
         place of the formula, which gamma, clipping and JPEG all bend.
+    measured : array, optional
+        The same rows, where the variance was found to be even. They are only for plotting.
     channels : tuple of NoiseModel
         One model for each channel of an image that has several. The fields above then only
         summarise them.
@@ -58,6 +60,7 @@ class NoiseModel(Model):
     offset: float = Field(default=0.0, ge=-_LARGEST, le=_LARGEST)
     spectrum: FloatArray = Field(default_factory=lambda: WHITE)
     curve: FloatArray | None = None
+    measured: FloatArray | None = None
     channels: tuple["NoiseModel", ...] = Field(default=(), max_length=MAX_CHANNELS)
     colour: bool = False
 
@@ -73,7 +76,7 @@ class NoiseModel(Model):
         # Scaling again would change the last digits each time a model is saved and loaded.
         return spectrum if abs(variance * spectrum.max() - 1) < 1e-9 else scaled
 
-    @field_validator("curve")
+    @field_validator("curve", "measured")
     @classmethod
     def _check_curve(cls, curve: Array | None) -> Array | None:
         if curve is None:
@@ -136,15 +139,17 @@ class NoiseModel(Model):
 
     def rescaled(self, scale: float, shift: float = 0.0) -> "NoiseModel":
         """The model of ``scale * image + shift``, for a positive `scale`."""
-        curve = self.curve
-        if curve is not None:
-            curve = np.array([curve[0] * scale + shift, curve[1] * scale**2])
+        curve, measured = (
+            None if rows is None else np.array([rows[0] * scale + shift, rows[1] * scale**2])
+            for rows in (self.curve, self.measured)
+        )
         return self.model_copy(
             update={
                 "sigma": self.sigma * scale,
                 "gain": self.gain * scale,
                 "offset": self.offset * scale + shift,
                 "curve": curve,
+                "measured": measured,
                 "channels": tuple(channel.rescaled(scale, shift) for channel in self.channels),
             }
         )

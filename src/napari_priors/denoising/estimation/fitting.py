@@ -22,13 +22,14 @@ def fitted_model(levels: Array, variances: Array, counts: Array, spectrum: Array
     used = distinct & (counts > 0)
     levels, counts = levels[used], counts[used]
     variances = np.maximum(variances[used], 1e-4 * mean)
+    points = np.array([levels, variances])
     if len(levels) < 3 or np.average(np.log(variances / mean) ** 2, weights=counts**0.5) < _EVEN**2:
-        return NoiseModel(sigma=mean**0.5, spectrum=shape)
+        return NoiseModel(sigma=mean**0.5, spectrum=shape, measured=points)
     gain, darkest = np.polyfit(levels - levels[0], variances, 1, w=counts**0.25 / variances**0.5)
     return NoiseModel(
         sigma=max(darkest, 0) ** 0.5 if gain > 0 else mean**0.5,
         gain=max(gain, 0),
         offset=levels[0] - (min(darkest, 0) / gain if gain > 0 else 0),
         spectrum=shape,
-        curve=np.array([levels, variances]),
+        curve=points,
     )
