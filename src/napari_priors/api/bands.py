@@ -14,19 +14,22 @@ from ..core.planes import Planes, as_array
 from ..core.types import Array, ImageLike, Seed
 from ..core.units import result_dtype
 from ..linear.generalized_gaussian import GeneralizedGaussian, fit_values
-from ..linear.steerable import max_scales
 from ..statistics import bands, conditional
 from ..statistics.conditional import ConditionalHistogram, Dependence
 from ..statistics.marginal import Histogram
 from .images import Images, ImagesLike
+from .pyramid import checked_scales
+from .whole import check_total_size
 
 MAX_SCALE = 5
 
 
 def _flat(values: Any, name: str) -> Array:
     """Real values of any shape as flat float64, with NaN for masked ones."""
-    if not np.size(values):
+    values = values if hasattr(values, "shape") else np.asarray(values)
+    if 0 in values.shape:
         raise ValueError(f"{name} must hold at least one value.")
+    check_total_size(values, name)
     return np.asarray(as_array(np.ma.atleast_2d(values), name), np.float64).ravel()
 
 
@@ -44,7 +47,8 @@ def fit_generalized_gaussian(values: ArrayLike) -> GeneralizedGaussian:
     Parameters
     ----------
     values : array of any shape
-        NaN and infinite values are left out. Whole numbers count as rounded, not as exact.
+        At most 8192 x 8192 of them. NaN and infinite values are left out. Whole numbers count as
+        rounded, not as exact.
 
     Returns
     -------
@@ -68,7 +72,7 @@ def conditional_histogram(a: ArrayLike, b: ArrayLike, *, n_bins: int = 41) -> Co
     Parameters
     ----------
     a, b : arrays of one shape
-        Pairs with a NaN or infinite member are left out.
+        Of at most 8192 x 8192 values. Pairs with a NaN or infinite member are left out.
     n_bins : int
         The bins on each axis, which cover the central 99%. Integers may get fewer, to line up.
 
@@ -107,7 +111,8 @@ def wavelet_bands(
     Parameters
     ----------
     image : array
-        Every plane and channel is transformed. Borders are periodic, and NaN pixels are bridged.
+        Of at most 8192 x 8192 values in all. Every plane and channel is transformed. Borders are
+        periodic, and NaN pixels are bridged.
     wavelet : str
         A discrete wavelet of PyWavelets.
     n_scales : int, optional
@@ -127,8 +132,8 @@ def wavelet_bands(
     (8, 8)
     """
     planes = Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb)
-    most = max_scales(checks.output_shape(planes.shape, name="image"))
-    n_scales = most if n_scales is None else checks.integer("n_scales", n_scales, 0, most)
+    check_total_size(planes.array, "image")
+    n_scales = checked_scales(n_scales, planes.shape)
     wavelet, values = _checked_wavelet(wavelet), np.array(planes.array, result_dtype(planes.dtype))
     stack = np.moveaxis(values, planes.axes, (-2, -1))
     for plane in (stack[index] for index in np.ndindex(stack.shape[:-2])):
@@ -157,7 +162,7 @@ def band_histograms(
     wavelet : str, optional
         A discrete wavelet of PyWavelets. By default, the steerable pyramid of four orientations.
     n_scales : int
-        How many scales, if the images are large enough.
+        How many scales, from 1 to 6, if the images are large enough.
     images, mask, axes, channel_axis, rgb, monitor
         As for `response_histograms`.
 
@@ -200,9 +205,9 @@ def band_dependence(
     Parameters
     ----------
     scale, orientation : int
-        The band, of four orientations.
+        The band: a scale from 0 to 5, and one of four orientations.
     distance : int
-        How many coefficients away, across the band's edges, the neighbour in position lies.
+        How far across the band's edges the neighbour in position lies: 1 to 64 coefficients.
     images, mask, axes, channel_axis, rgb, rng, monitor
         As for `information_criterion`.
 

@@ -46,9 +46,10 @@ def grade(
         A callable gets the number of steps done, and returns the GibbsModel for the next.
     image : array, optional
         Where to start; each plane and channel evolves alone. By default, uniform noise.
+        A plane may have 8192 x 8192 pixels.
         A dask or zarr array gives a lazy dask array, unless `n_frames` is given.
     shape : (rows, columns), optional
-        The size of that noise, by default (256, 256).
+        The size of that noise: by default (256, 256), and at most 8192 x 8192 pixels.
     n_iter, step : optional
         The number and size of the steps. By default the model's own; if it has none, a step that
         is sure to be stable, and 50 to 2,000 of them.
@@ -57,6 +58,7 @@ def grade(
         for an image.
     n_frames : int, optional
         Return this many evenly spaced states, from the start to the end, on a new first axis.
+        They may hold 2**29 values in all.
     value_range : (low, high), optional
         The intensities that the model's 32 levels divide; by default the image's robust range.
     axes, channel_axis, rgb, keep_dtype, rng, monitor
@@ -92,6 +94,7 @@ def grade(
         raise ValueError("shape is for starting from noise; give either image or shape.")
     else:
         planes = Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb)
+        checks.output_shape(planes.shape, name="image")
         units, border = planes.channel_units(Units.of_levels, value_range), border or "mirror"
     run = partial(evolve, model_at=model_at, n_iter=n_iter, step=step, border=border)
     if n_frames is not None:

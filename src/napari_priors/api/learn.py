@@ -13,7 +13,7 @@ from ..core.types import Array, ImageLike, Seed, Shape
 from ..core.units import Units
 from ..gibbs.learning import sampling
 from ..gibbs.learning.minimax import Minimax, pool
-from ..gibbs.learning.tables import check_extent
+from ..gibbs.learning.tables import check_extent, check_size
 from ..linear.filters import as_filter
 from ..linear.histograms import Feature, marginals, require_responses
 from ..models.files import as_model
@@ -51,7 +51,8 @@ def learn_prior(
     filters : names, kernels or Filters, optional
         With `n_filters`, those to choose from, by default the whole bank. Otherwise those to use:
         by default the paper's p3, which has the Laplacian and both gradients, or on several
-        `levels` its p_s, which has the gradients.
+        `levels` its p_s, which has the gradients. A model may have 64 terms and 10,000 weights, and
+        a filter may span 512 pixels of the image.
     levels : sequence of int
         The levels of the pyramid of 2 x 2 means on which each filter acts.
     n_filters : int, optional
@@ -102,6 +103,8 @@ def learn_prior(
         )
     for feature in features:
         check_extent(feature)
+    if n_filters is None:
+        check_size(features)
 
     examples = Images(
         images, mask=mask, value_range=value_range, axes=axes, channel_axis=channel_axis, rgb=rgb
@@ -191,7 +194,7 @@ def sample_prior(
     model = as_model(model, GibbsModel, "model")
     shape = checks.output_shape(shape, limit=MAX_SAMPLE_PIXELS)
     if adjust is None:
-        adjust = model.learning is not None and model.learning.adjusts
+        adjust = sampling.adjusts_by_default(model)
     if adjust and model.learning is None:
         raise ValueError("adjust=True needs a learned model, which records its histograms.")
     if n_sweeps is None:

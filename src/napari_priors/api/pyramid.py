@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ..core import checks
-from ..core.planes import Planes, encode_frame
-from ..core.types import Array, ImageLike
-from ..core.units import Units, result_dtype
+from ..core.missing import fill_missing
+from ..core.planes import Planes
+from ..core.types import Array, ImageLike, Shape
+from ..core.units import result_dtype
 from ..linear.steerable import BandKey, SteerablePyramid, max_scales, steering_weights
+from .whole import check_total_size
 
 MAX_ORIENTATIONS = 16
 
@@ -81,10 +83,22 @@ def _analyse(plan: SteerablePyramid, raw: Array) -> dict[BandKey, Array]:
     mean = float(plane.mean(where=finite, dtype=np.float64)) if finite.any() else 0.0
     plane -= mean
     if not finite.all():
-        plane = np.where(finite, plane, encode_frame(plane[None], [Units()])[0])
+        plane = np.where(finite, plane, fill_missing(plane, ~finite))
     bands = plan.analyse(plane)
     bands["lowpass"] += mean * (plane.size / bands["lowpass"].size) ** 0.5
     return bands
+
+
+def checked_scales(n_scales: int | None, shape: Shape) -> int:
+    """An `n_scales` argument. None is as many as fit."""
+    most = max_scales(shape)
+    count = most if n_scales is None else checks.integer("n_scales", n_scales, 0)
+    if count > most:
+        raise ValueError(
+            f"n_scales is {count}, but an image of {shape[0]} x {shape[1]} has room for {most}; "
+            f"stay at finer scales, or use a larger image."
+        )
+    return count
 
 
 def steerable_pyramid(
@@ -105,16 +119,16 @@ def steerable_pyramid(
     Parameters
     ----------
     image : array
-        Every channel and every plane of a stack gets its own pyramid. NaN and infinite pixels are
-        bridged in the bands, and come back in the reconstruction.
+        Of at most 8192 x 8192 values in all. Every channel and plane gets its own pyramid. NaN and
+        infinite pixels are bridged in the bands, and come back in the reconstruction.
     n_scales : int, optional
         By default, as many as leave a lowpass band of at least 4 pixels a side.
     n_orientations : int
         From 1 to 16. The filters are directional derivatives of order ``n_orientations - 1``.
     is_complex : bool
         Give each oriented band its quadrature pair as an imaginary part.
-    axes, channel_axis, rgb
-        Which axes are the image plane and the channels.
+    axes, channel_axis, rgb : optional
+        As everywhere.
 
     Returns
     -------
@@ -136,11 +150,10 @@ def steerable_pyramid(
     True
     """
     planes = Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb)
-    checks.output_shape(planes.shape, name="image")
-    most = max_scales(planes.shape)
+    check_total_size(planes.array, "image")
     plan = SteerablePyramid(
         planes.shape,
-        most if n_scales is None else checks.integer("n_scales", n_scales, 0, most),
+        checked_scales(n_scales, planes.shape),
         checks.integer("n_orientations", n_orientations, 1, MAX_ORIENTATIONS),
         is_complex=bool(is_complex),
         dtype=result_dtype(planes.dtype),

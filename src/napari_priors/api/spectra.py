@@ -81,10 +81,8 @@ def kurtosis_by_bandwidth(
     >>> bool(npr.kurtosis_by_bandwidth(npr.sample_image("astronaut")).kurtosis.max() > 6)
     True
     """
-    examples, follow = (
-        Images(images, mask=mask, axes=axes, channel_axis=channel_axis, rgb=rgb),
-        as_monitor(monitor),
-    )
+    examples = Images(images, mask=mask, axes=axes, channel_axis=channel_axis, rgb=rgb)
+    follow = as_monitor(monitor)
     return fourier.kurtosis_by_bandwidth(examples.crops(follow, 512, 16), follow)
 
 
@@ -124,9 +122,7 @@ def independent_filters(
     """
     size = checks.integer("size", size, 2, MAX_PATCH_SIZE)
     n_filters, generator = checks.integer("n_filters", n_filters, 1), checks.generator(rng)
-    examples, follow = (
-        Images(images, mask=mask, axes=axes, channel_axis=channel_axis, rgb=rgb),
-        as_monitor(monitor),
-    )
+    examples = Images(images, mask=mask, axes=axes, channel_axis=channel_axis, rgb=rgb)
+    follow = as_monitor(monitor)
     crops = list(examples.crops(follow.part(0, 0.1), 512, 64))
     return independent.independent_filters(crops, size, n_filters, generator, follow.part(0.1, 1))

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from ..core import checks
 from ..core.monitor import Monitor, as_monitor
-from ..core.planes import Planes
+from ..core.planes import Planes, is_lazy
 from ..core.types import Array, ImageLike, Seed
 from ..core.units import result_dtype
-from ..gibbs.learning.sampling import model_marginals
+from ..gibbs.learning.sampling import adjusts_by_default, model_marginals
 from ..gibbs.learning.tables import check_extent
 from ..linear.blocks import MAX_LEVEL, block_pyramid
+from ..linear.correlation import correlate
 from ..linear.filters import FilterLike, as_filter
 from ..linear.histograms import (
     Criterion,
@@ -64,9 +65,9 @@ def response_histograms(
     images : array, stack, file, folder, or a list of those
         Each plane is one image. Colour counts by its mean. Folders and lazy arrays are streamed.
     filters : names, kernels or Filters, optional
-        By default, those of the whole bank that fit in the images.
+        Up to 1024, of at most 63 x 63 weights. By default, all of the bank that fit in the images.
     levels : sequence of int
-        The levels of the pyramid of 2 x 2 means on which each filter acts.
+        The levels of the pyramid of 2 x 2 means, from 0 to 6, on which each filter acts.
     mask : array, optional
         Only pixels where it is not 0 count. It has the shape of a plane or of the whole stack.
     value_range : (low, high), optional
@@ -133,10 +134,8 @@ def information_criterion(
     True
     """
     features, follow = as_features(filters, levels), as_monitor(monitor)
-    model, generator = (
-        None if prior is None else as_model(prior, GibbsModel, "prior"),
-        checks.generator(rng),
-    )
+    model = None if prior is None else as_model(prior, GibbsModel, "prior")
+    generator = checks.generator(rng)
     for feature in features if model else ():
         check_extent(feature)
     examples = Images(
@@ -146,7 +145,7 @@ def information_criterion(
         examples, features, follow.part(0, 0.3 if model else 1), every=filters is not None
     )
     if model:
-        adjust = model.learning is not None and model.learning.adjusts
+        adjust = adjusts_by_default(model)
         sampled = model_marginals(model, list(found), adjust, generator, follow.part(0.3, 1))
         expected = [marginal.mean for marginal in sampled]
     else:
@@ -207,12 +206,13 @@ def filter_response(
     axes: Sequence[int] | None = None,
     channel_axis: int | None = None,
     rgb: bool | None = None,
-) -> Array:
+) -> Any:
     """One filter's response to every plane and channel of an image, with mirrored borders.
 
     Parameters
     ----------
     image : array
+        With planes of at most 8192 x 8192 pixels. A dask or zarr array gives a lazy dask array.
     filter : name, kernel or Filter
     level : int
         The level of the pyramid of 2 x 2 means. Each halves the sides of the result.
@@ -229,17 +229,23 @@ def filter_response(
     >>> filter_response([[0, 1, 4]], "dx").tolist()
     [[1.0, 3.0, 0.0]]
     """
-    planes, kernel = (
-        Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb),
-        as_filter(filter).kernel,
-    )
+    planes = Planes(image, axes=axes, channel_axis=channel_axis, rgb=rgb)
+    kernel, dtype = as_filter(filter).kernel, result_dtype(planes.dtype)
     checks.output_shape(planes.shape, name="image")
     level = checks.integer("level", level, 0, min(MAX_LEVEL, min(planes.shape).bit_length() - 1))
-    values = np.moveaxis(
-        np.asarray(planes.array, result_dtype(planes.dtype)), planes.axes, (-2, -1)
+
+    def respond(block: Array) -> Array:
+        values = np.moveaxis(np.asarray(block, dtype), planes.axes, (-2, -1))
+        response = correlate(block_pyramid(values, level + 1)[-1], kernel)
+        return np.moveaxis(response, (-2, -1), planes.axes)
+
+    if not is_lazy(planes.array):
+        return respond(planes.array)
+    import dask.array
+
+    by_plane = tuple(1 if axis in planes.stack_axes else -1 for axis in range(planes.array.ndim))
+    blocks = dask.array.asarray(planes.array).rechunk(by_plane)
+    chunks = [(c[0] >> level,) if a in planes.axes else c for a, c in enumerate(blocks.chunks)]
+    return blocks.map_blocks(
+        respond, chunks=tuple(chunks), meta=np.empty((0,) * blocks.ndim, dtype)
     )
-    origin = [side % 2 - 1 for side in kernel.shape]
-    response = ndimage.correlate(
-        block_pyramid(values, level + 1)[-1], kernel, origin=origin, axes=(-2, -1)
-    )
-    return np.moveaxis(response, (-2, -1), planes.axes)

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..core import checks
 from ..core.monitor import Monitor, as_monitor
-from ..core.planes import Planes
+from ..core.planes import Planes, as_array
 from ..core.types import Array, ImageLike, Seed, Shape
 from ..texture.example import blended
 from ..texture.request import default_scales
 from ..texture.statistics import grouped_statistics
 from ..texture.synthesis import METHODS, Synthesis, surroundings
 from ..texture.table import GROUPS
+from .images import mask_planes
 from .texture_frames import Examples, Output
 
 MAX_CHANNELS = 8
@@ -56,11 +57,12 @@ def texture_statistics(
     Parameters
     ----------
     image : array
-        Of at most 2048 x 2048 pixels a plane. NaN, infinite and hot pixels are left out.
+        Of at most 2048 x 2048 pixels a plane, and 8 channels. NaN, infinite and hot pixels are
+        left out.
     n_scales : int, optional
         From 1 to 6. By default 4, or fewer for an image under 112 pixels a side.
-    axes, channel_axis, rgb
-        Which axes are the image plane and the channels.
+    axes, channel_axis, rgb : optional
+        As everywhere.
     monitor : Monitor or True, optional
         Follows and cancels the job.
 
@@ -124,20 +126,6 @@ def _checked_groups(without: Any, method: str) -> list[str]:
     return names
 
 
-def _checked_mask(mask: ImageLike, planes: Planes) -> Array:
-    """The mask as (frame, row, column)."""
-    pixel_axes = sorted((*planes.stack_axes, *planes.axes))
-    full = tuple(planes.array.shape[axis] for axis in pixel_axes)
-    mask = np.asarray(mask)
-    if mask.dtype.kind not in "biuf" or mask.shape not in (full, planes.shape):
-        raise ValueError(
-            f"mask must be a boolean array of shape {full}, not {mask.dtype} of shape {mask.shape}."
-        )
-    if mask.shape == full:
-        mask = mask.transpose([pixel_axes.index(a) for a in (*planes.stack_axes, *planes.axes)])
-    return np.broadcast_to(mask.reshape(-1, *planes.shape) != 0, (planes.n_frames, *planes.shape))
-
-
 def synthesize_texture(
     example: ImageLike,
     shape: Sequence[int] | None = None,
@@ -164,7 +152,8 @@ def synthesize_texture(
         a stack is an example of its own. NaN, infinite and hot pixels are not learned from.
     shape : (rows, columns), optional
         The size of the result, by default the example's. "portilla-simoncelli" takes and makes up
-        to 2048 x 2048 pixels, and the other methods 4096 x 4096.
+        to 2048 x 2048 pixels a plane, and the other methods 4096 x 4096. A stack may give 2**29
+        pixels in all.
     method : {"portilla-simoncelli", "heeger-bergen", "gaussian"}
         What is kept: the joint statistics of `texture_statistics`, the histograms of the pixels and
         of each steerable band, or the power spectrum.
@@ -178,8 +167,8 @@ def synthesize_texture(
         The second example's share, from 0 to 1.
     n_iter : int, optional
         The most steps to take; by default 300, 12 and 50 for the three methods.
-    axes, channel_axis, rgb
-        Which axes are the image plane and the channels.
+    axes, channel_axis, rgb : optional
+        As everywhere.
     keep_dtype : bool
         Round the result to the example's dtype.
     rng : int or Generator, optional
@@ -221,11 +210,12 @@ def synthesize_texture(
         )
 
     if mask is not None:
-        holes = _checked_mask(mask, planes)
+        holes = mask_planes(as_array(mask, "mask"), planes)
         output = Output(planes, size, keep_dtype, monitor)
-        for index in np.flatnonzero(holes.any(axis=(1, 2))).tolist():
-            window = surroundings(holes[index])
-            hole = holes[index][window]
+        for index in range(planes.n_frames):
+            if not (hole := holes.frame(index % holes.n_frames)[0] != 0).any():
+                continue
+            hole = hole[window := surroundings(hole)]
             _check_size(hole.shape, "mask, with its surroundings,", method)
             source = Examples({"example": planes.frame(index, window)}, planes.rgb, hole)
             output.make(

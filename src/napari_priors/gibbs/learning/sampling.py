@@ -32,6 +32,11 @@ def noise(n_images: int, shape: Shape, rng: np.random.Generator) -> Array:
     return rng.integers(N_LEVELS, size=(n_images, *shape), dtype=np.uint8)
 
 
+def adjusts_by_default(model: GibbsModel) -> bool:
+    """Whether this is a learned model whose fresh chain missed its histograms."""
+    return model.learning is not None and model.learning.adjusts
+
+
 def default_sweeps(model: GibbsModel, adjust: bool) -> int:
     """Enough sweeps to forget the noise. Flat regions grow slowly, unless a chain is steered."""
     if not has_small_filters(features_of(model.terms)):
@@ -138,9 +143,8 @@ def sample(
     monitor: Monitor,
 ) -> Array:
     """The last snapshot of a chain, which the monitor may stop early."""
-    return deque(run_chain(model, shape, n_sweeps, adjust, rng, monitor, can_stop=True), maxlen=1)[
-        0
-    ]
+    snapshots = run_chain(model, shape, n_sweeps, adjust, rng, monitor, can_stop=True)
+    return deque(snapshots, maxlen=1).pop()
 
 
 def model_marginals(
