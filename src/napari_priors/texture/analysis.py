@@ -151,11 +151,17 @@ class Analysis:
             spectrum = self._pyramid.transform(linear + 2 * planes.inside(first) * by_square)
             return spectrum * self._pyramid.phase  # undone below, along with the bands' own
 
-        spectra = parallel_map(gradient_spectrum, zip(self._sources, self._bands, strict=True))
         n_channels = self._sources[-1].features[0].channel + 1
         total = np.zeros((n_channels, *self._pyramid.shape), np.complex64)
-        for source, spectrum in zip(self._sources, spectra, strict=True):
-            self._pyramid.add_product(total[source.features[0].channel], spectrum, source.mask)
+        tasks, self._bands = list(zip(self._sources, self._bands, strict=True)), []
+        # One channel at a time, so that its bands are freed before the next one's spectra are made.
+        for channel in range(n_channels):
+            own = [task for task in tasks if task[0].features[0].channel == channel]
+            tasks = [task for task in tasks if task[0].features[0].channel != channel]
+            for (source, _), spectrum in zip(
+                own, parallel_map(gradient_spectrum, own), strict=True
+            ):
+                self._pyramid.add_product(total[channel], spectrum, source.mask)
         total[:, 0, 0] = 0
         total *= self._pyramid.phase.conjugate()
         return self._pyramid.invert(total, 0).real

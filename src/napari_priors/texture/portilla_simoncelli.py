@@ -117,13 +117,13 @@ class _Objective:
         excess = image - clipped
         components = palette.whiten(clipped if clipping else image)
         moments = self._analysis.moments(components)
+        means = components.mean(axis=(1, 2), keepdims=True) * 0.2
+        means *= "pixels" not in request.without
+        del image, clipped, components  # memory peaks on the way back
         request.monitor.check()
         residual = table.statistics(moments, _FLOOR) - self._target
         pull = self._metric(residual)
         gradient = self._analysis.pull_back(table.pull_back(moments, _FLOOR, pull))
-        means = (
-            components.mean(axis=(1, 2), keepdims=True) * 0.2 * ("pixels" not in request.without)
-        )
         gradient = mix_channels(palette.whitening.T, gradient + means)
         if clipping:
             gradient *= excess == 0
@@ -131,7 +131,7 @@ class _Objective:
         gradient += stiffness * excess
         if self._freedom is not None:
             gradient *= self._freedom
-        error = residual @ pull + np.sum(means**2) / 0.2 * image[0].size
+        error = residual @ pull + np.sum(means**2) / 0.2 * excess[0].size
         error += stiffness * dot(excess.ravel(), excess.ravel())
         return float(error / 2), self._smooth(mix_channels(palette.colouring.T, gradient)).ravel()
 
