@@ -16,8 +16,8 @@ def test_stop_keeps_a_model_that_its_call_makes_again(panel, viewer, wait, qtbot
     panel.n_sweeps.value = 10**6
     panel.run()
     qtbot.waitUntil(lambda: "learning" in viewer.layers, timeout=60_000)
-    assert set(panel.potentials.curves) == {"dx", "dy"}
-    assert {"observed", "synthesized"} < set(panel.histograms.curves)
+    assert set(panel.plots.potentials.curves) == {"dx", "dy"}
+    assert {"observed", "synthesized"} < set(panel.plots.histograms.curves)
     panel.job.stop()
     wait()
     model = npr.model_store["gravel prior"]
@@ -34,8 +34,8 @@ def test_continue_improves_the_stored_model(panel, wait):
     wait()
     assert not panel.error.value
     assert [model.learning.n_sweeps for model in npr.model_store.values()] == [40]
-    panel.term.value = 1
-    assert len(panel.potentials.curves) == 2  # the table, and the paper's curve
+    panel.plots.term.value = 1
+    assert len(panel.plots.potentials.curves) == 2  # the table, and the paper's curve
 
 
 def test_cancel_leaves_nothing(panel, viewer, wait, qtbot):

@@ -125,3 +125,18 @@ def test_statistics_from_the_console_reach_their_plots(panel, viewer, wait):
     npr.submit(npr.steerable_pyramid, layer, n_scales=1)
     wait()
     assert len(viewer.layers) == 7
+
+
+def test_the_response_to_a_multiscale_layer_lies_over_it(viewer, open_panel, wait):
+    image = npr.sample_image("gravel")[:64, :64]
+    viewer.add_image([image, image[::2, ::2]], multiscale=True)
+    panel = open_panel("Statistics")
+    for level in (0, 1):
+        panel.page.levels.value = (level,)
+        run(panel, wait).add_response()
+        wait()
+        assert not panel.error.value
+        layer = viewer.layers[-1]
+        finest = layer.data[0] if layer.multiscale else layer.data
+        np.testing.assert_array_equal(finest, npr.filter_response(image, "dx", level=level))
+        assert layer.data_to_world(np.subtract(finest.shape, 0.5)) == pytest.approx((63.5, 63.5))

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 
 import napari_priors as npr
@@ -26,3 +27,17 @@ def test_a_slider_steers_the_running_job(viewer, open_panel, wait, qtbot):
     panel.job.stop()
     wait()
     assert "steered by hand" in viewer.layers[0].metadata["napari_priors"]["call"]
+
+
+def test_a_run_without_end_takes_one_slice_of_a_lazy_stack(viewer, open_panel, wait, qtbot):
+    layer = viewer.add_image(da.random.default_rng(0).random((3, 32, 32)))
+    panel = open_panel("Grade")
+    panel.image.layer.value = layer
+    panel.image.whole.value = panel.endless.value = True
+    panel.run()
+    qtbot.waitUntil(lambda: len(viewer.layers) == 2, timeout=120_000)
+    panel.job.stop()
+    wait()
+    result = viewer.layers[1]
+    again = eval(result.metadata["napari_priors"]["call"], {"npr": npr, "viewer": viewer})
+    np.testing.assert_array_equal(again, result.data[0])

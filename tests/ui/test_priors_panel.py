@@ -54,3 +54,15 @@ def test_a_trained_denoiser_shows_curves_that_belong_together(open_panel):
     panel.steps.step.value = panel.steps.level.value = panel.steps.filter.value = 1
     (x, potential), (_, force) = (curve.getData() for curve in panel.steps.plot.curves.values())
     np.testing.assert_allclose(np.gradient(potential, x), force, atol=0.05 * np.abs(force).max())
+
+
+def test_run_draws_a_sample_that_its_call_draws_again(viewer, open_panel, wait):
+    panel = open_panel("Priors")
+    panel.model.value, panel.sample_side.value = "zhu-mumford-p3", 32
+    panel.run()
+    wait()
+    layer = viewer.layers["zhu-mumford-p3 sample"]
+    again = eval(layer.metadata["napari_priors"]["call"], {"npr": npr})
+    np.testing.assert_array_equal(again, layer.data)
+    panel.model.value = "trained"
+    assert not panel.run_button.isEnabled()

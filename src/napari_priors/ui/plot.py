@@ -2,7 +2,8 @@
 
 import csv
 import html
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,15 @@ from napari.utils.notifications import show_error
 from napari.utils.theme import get_theme
 from pyqtgraph.exporters import ImageExporter
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QGraphicsTextItem, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from .dialogs import ask_save_path
 
 # Distinct on both themes, and to colour-blind eyes.
 COLOURS = ("#3d9be9", "#e69f00", "#00b386", "#cc79a7", "#d55e00", "#9a8cf0", "#8c8c8c")
+_KEYS = {"solid": "━━", "dashed": "╍╍", "points": "•"}
+_MOST_IN_LEGEND = 8
 _EXPORT_WIDTH = 1200
 
 
@@ -47,21 +51,22 @@ class _Axis(pg.AxisItem):
 class Plot(QWidget):
     """Named curves or one image. Drawing a name again updates it, which suits live plots."""
 
-    def __init__(
-        self, viewer: Any, x: str = "", y: str = "", *, title: str = "", height: int = 160
-    ) -> None:
+    def __init__(self, viewer: Any, x: str = "", y: str = "", *, height: int = 160) -> None:
         super().__init__()
         self._viewer, self._height = viewer, height
         axes = {side: _Axis(side) for side in ("bottom", "left")}
         self.widget = pg.PlotWidget(enableMenu=False, axisItems=axes)
         self.item = self.widget.getPlotItem()
         self.curves: dict[str, Any] = {}
+        self._looks: dict[str, tuple[str, str, bool]] = {}
+        self._drawn: set[str] = set()
         self._image: Any = None
-        self.item.layout.setContentsMargins(1, 4, 6, 4)
         for side in ("bottom", "left"):
             # Before any label is set: with one, this call itself rescales the ticks.
             self.item.getAxis(side).enableAutoSIPrefix(False)
-        self._legend = self.item.addLegend(offset=(-4, 4), labelTextSize="8pt", verSpacing=-8)
+        # pyqtgraph's own legend would cover much of so small a plot; this one wraps above it.
+        self._legend = QGraphicsTextItem(self.item)
+        self._legend.document().setDocumentMargin(2)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.widget)
@@ -70,15 +75,13 @@ class Plot(QWidget):
         self._export_button.setFixedSize(22, 16)
         self._export_button.setToolTip("Export this plot.")
         self._export_button.clicked.connect(self._offer_export)
-        self._labels = (x, y, title)
+        self._labels = (x, y)
         viewer.events.theme.connect(self._apply_theme)
         self._apply_theme()
 
-    def set_axes(
-        self, x: str, y: str, *, title: str = "", log_x: bool = False, log_y: bool = False
-    ) -> None:
+    def set_axes(self, x: str, y: str, *, log_x: bool = False, log_y: bool = False) -> None:
         """Name the axes, and make them linear or logarithmic."""
-        self._labels = (x, y, title)
+        self._labels = (x, y)
         self.item.setLogMode(log_x, log_y)
         self._apply_theme()
 
@@ -93,15 +96,21 @@ class Plot(QWidget):
         legend: bool = True,
     ) -> None:
         """Draw a curve as "solid", "dashed" or "points". `colour` indexes `COLOURS`."""
-        if name not in self.curves:
-            ink = COLOURS[(len(self.curves) if colour is None else colour) % len(COLOURS)]
+        if colour is None:
+            colour = [*self.curves, name].index(name)
+        ink = COLOURS[colour % len(COLOURS)]
+        if self._looks.get(name) != (ink, style, legend):
+            if name in self.curves:
+                self._remove(name)
             dashes = Qt.PenStyle.DashLine if style == "dashed" else Qt.PenStyle.SolidLine
             look = (
                 {"pen": None, "symbol": "o", "symbolSize": 4, "symbolPen": None, "symbolBrush": ink}
                 if style == "points"
                 else {"pen": pg.mkPen(ink, width=1.5, style=dashes), "antialias": True}
             )
-            self.curves[name] = self.item.plot(name=html.escape(name) if legend else None, **look)
+            self.curves[name], self._looks[name] = self.item.plot(**look), (ink, style, legend)
+            self._lay_out_legend()
+        self._drawn.add(name)
         self.curves[name].setData(np.asarray(x, float), np.asarray(y, float), connect="finite")
 
     def image(self, values: Any, x: Sequence[float] = (0, 1), y: Sequence[float] = (0, 1)) -> None:
@@ -113,19 +122,23 @@ class Plot(QWidget):
         self._image.setImage(np.nan_to_num(np.asarray(values, float)))
         self._image.setRect(x[0], y[0], x[1] - x[0], y[1] - y[0])
 
-    def legend_below(self) -> None:
-        """Move the legend to the bottom right, out of the way of rising curves."""
-        self._legend.setOffset((-4, -4))
+    @contextmanager
+    def redrawn(self) -> Iterator[None]:
+        """Keep only the curves that are drawn inside this block."""
+        self._drawn.clear()
+        yield
+        for name in set(self.curves) - self._drawn:
+            self._remove(name)
 
     def start_at_zero(self) -> None:
         """Fit the vertical axis to the curves, from 0 up."""
         top = max((curve.dataBounds(1)[1] or 0 for curve in self.curves.values()), default=0)
         self.item.setYRange(0, 1.25 * top or 1, padding=0)
 
-    def clear(self, keep: Collection[str] = ()) -> None:
-        """Remove the image, and all curves but those to `keep`."""
-        for name in set(self.curves) - set(keep):
-            self.item.removeItem(self.curves.pop(name))
+    def clear(self) -> None:
+        """Remove the image and all curves."""
+        for name in list(self.curves):
+            self._remove(name)
         if self._image is not None:
             self.item.removeItem(self._image)
             self._image = None
@@ -135,7 +148,7 @@ class Plot(QWidget):
         """Write the image's values or, if there is none, two columns for each curve."""
         if self._image is not None:
             return write_csv(path, self._image.image.tolist())
-        x, y, _ = self._labels
+        x, y = self._labels
         columns = [
             [f"{name}: {axis}", *([] if values is None else values.tolist())]
             for name, curve in self.curves.items()
@@ -164,20 +177,33 @@ class Plot(QWidget):
         theme = get_theme(self._viewer.theme)
         ink = theme.text.as_hex()
         self.widget.setBackground(theme.background.as_hex())
-        x, y, title = map(html.escape, self._labels)
-        for side, label in (("bottom", x), ("left", y)):
+        for side, label in zip(("bottom", "left"), map(html.escape, self._labels), strict=True):
             axis = self.item.getAxis(side)
             axis.setLabel(label or None, color=ink)
             axis.setPen(theme.secondary.as_hex())
             axis.setTextPen(ink)
-        self.item.setTitle(title or None, color=ink, size="9pt")
-        self._legend.setLabelTextColor(ink)
-        self._legend.setBrush(*theme.background.as_rgb_tuple(alpha=False), 170)
-        for _, label in self._legend.items:
-            label.setText(label.text, color=ink)
+        self._legend.setDefaultTextColor(QColor(ink))
+
+    def _remove(self, name: str) -> None:
+        self.item.removeItem(self.curves.pop(name))
+        del self._looks[name]
+        self._lay_out_legend()
+
+    def _lay_out_legend(self) -> None:
+        entries = [
+            f'<nobr><font color="{ink}">{_KEYS[style]}</font> {html.escape(name)}</nobr>'
+            for name, (ink, style, is_listed) in self._looks.items()
+            if is_listed
+        ]
+        text = " &nbsp; ".join(entries) if len(entries) <= _MOST_IN_LEGEND else ""
+        self._legend.setHtml(f'<div align="right" style="font-size: 8pt">{text}</div>')
+        self._legend.setTextWidth(self.width() - 4)
+        top = self._legend.boundingRect().height() if text else 0
+        self.item.layout.setContentsMargins(1, top + 4, 6, 4)
 
     def sizeHint(self) -> QSize:
         return QSize(280, self._height)
 
     def resizeEvent(self, event: Any) -> None:
+        self._lay_out_legend()
         self._export_button.move(self.width() - 22, self.height() - 16)

@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject, QSignalBlocker, Signal
 from qtpy.QtWidgets import QComboBox, QLineEdit
 
 from ..choosers import REGIONS, ImageInput, LayerChoice, named_channel_axis
-from ..fields import Choice, Form, Number, row
+from ..fields import Choice, Form, Range
 from ..masks import Mask
 from ..views import View
 
@@ -71,17 +71,12 @@ class ExamplesInput(QObject):
             LayerChoice(viewer, REGIONS, blank="everywhere"),
             "A Shapes or Labels layer. Only the pixels under it count.",
         )
-        self.low, self.high = Number(), Number()
-        for end in (self.low, self.high):
-            end.setAccessibleName("Each end of the value range")
-        expert.add(
-            "Value range",
-            row(self.low, self.high),
-            "The intensities that are divided into the paper's 32 levels.",
+        self.value_range = expert.add(
+            "Value range", Range(), "The intensities that are divided into the paper's 32 levels."
         )
         self.image.changed.connect(self._refresh)
         self.kind.changed.connect(self._refresh)
-        for signal in (self.region.changed, self.region.edits, self.low.changed, self.high.changed):
+        for signal in (self.region.changed, self.region.edits, self.value_range.changed):
             signal.connect(self.changed)
         self._refresh()
 
@@ -99,12 +94,6 @@ class ExamplesInput(QObject):
     def follows_slice(self) -> bool:
         """Whether the examples are the slice in view of one layer."""
         return self.kind.value == "layer" and not self.image.whole.value
-
-    @property
-    def value_range(self) -> tuple[float, float] | None:
-        if (self.low.value is None) != (self.high.value is None):
-            raise ValueError("Give both ends of the value range, or leave both blank.")
-        return None if self.low.value is None else (self.low.value, self.high.value)
 
     def arguments(self) -> tuple[Any, Any]:
         """A call's `images` and `mask`."""

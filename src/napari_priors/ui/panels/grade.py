@@ -10,7 +10,7 @@ import napari_priors
 from ...models.gibbs import MAX_STEPS, GibbsModel
 from ..calls import Call
 from ..choosers import ImageInput, ModelChoice
-from ..fields import Choice, Number, row
+from ..fields import Choice, Number, row, seed_field
 from ..jobs import Job
 from ..panel import Panel
 from ..store import model_store
@@ -70,7 +70,7 @@ class _Steering:
 class GradePanel(Panel):
     """Runs `grade`. Changes to the model or the sliders reach the running job."""
 
-    suffix, can_stop = "graded", True
+    suffix, can_stop, can_save = "graded", True, True
 
     def build(self) -> None:
         form, expert = self.form, self.expert
@@ -80,7 +80,7 @@ class GradePanel(Panel):
             "A pattern or a prior. Models from the Priors and Learn panels appear here too.",
         )
         self.image = ImageInput(self.viewer, form, "Start from", blank="noise", whole=False)
-        self.rows, self.columns = Number("256", int), Number("256", int)
+        self.rows, self.columns = Number("256", int, 1), Number("256", int, 1)
         self.rows.setAccessibleName("Rows")
         self.columns.setAccessibleName("Columns")
         self._size = form.add("Size", row(self.rows, self.columns), "Rows and columns.")
@@ -100,21 +100,21 @@ class GradePanel(Panel):
         self.endless = form.add(
             "",
             CheckBox(text="Keep running until I press Stop"),
-            "Runs slowly enough to watch, while you move the sliders or change the model.",
+            "Runs the slice in view slowly, while you move the sliders or change the model.",
         )
         self.n_frames = form.add(
             "Time-lapse frames",
-            Number("only the end", int),
+            Number("only the end", int, 2),
             "Keep this many states of the evolution, on a new axis.",
         )
-        self.n_iter = expert.add("Steps", Number(kind=int), "How many steps to take.")
+        self.n_iter = expert.add("Steps", Number(kind=int, low=0), "How many steps to take.")
         self.step = expert.add("Step size", Number(), "Too large a step makes the image tremble.")
         self.border = expert.add(
             "Border",
             Choice({"automatic": None, "mirror": "mirror", "periodic": "periodic"}),
             "A periodic pattern tiles without a seam.",
         )
-        self.seed = expert.add("Seed", Number("random", int), "The same seed, the same noise.")
+        self.seed = seed_field(expert)
         self._steering: _Steering | None = None
         for field in (self.model, self.diffusion, self.reaction, self.balance):
             field.changed.connect(self.guarded(self._steer))
@@ -123,6 +123,8 @@ class GradePanel(Panel):
 
     def _show_rows(self) -> None:
         self.form.show_row(self._size, self.image.layer.value is None)
+        is_stack = self.image.channel_axis.count() > 1
+        self.form.show_row(self.image.whole, is_stack and not self.endless.value)
         self.form.show_row(self.n_frames, not self.endless.value)
         self.expert.show_row(self.n_iter, not self.endless.value)
 
@@ -149,12 +151,18 @@ class GradePanel(Panel):
         }
         if self.image.layer.value is not None:
             self.suffix = "graded"
-            return Call("grade", steering, self.image.view(), **settings)
+            # Planes evolve one after another, so a run without end can only be of one.
+            view = self.image.view(whole=False if endless else None)
+            return Call("grade", steering, view, **settings)
         self.suffix = self.model.currentText()
         shape = [256 if side.value is None else side.value for side in (self.rows, self.columns)]
         return Call("grade", steering, shape=tuple(shape), **settings)
 
     def show_result(self, job: Job, result: Any) -> None:
-        if self._steering and self._steering.n_steps > 1:
+        view = job.call.view
+        is_stack = view is not None and len(view.kept) > 2 + ("channel_axis" in view.layout)
+        if job.monitor.stopping and (is_stack or job.call.keywords["n_frames"]):
+            job.steered = True  # no one number of steps makes all of these planes
+        elif self._steering and self._steering.n_steps > 1:
             job.call.update(n_iter=self._steering.n_steps)
         job.show(result)

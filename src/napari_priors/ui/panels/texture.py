@@ -7,7 +7,7 @@ from napari.layers import Shapes
 
 from ..calls import Call
 from ..choosers import REGIONS, ImageInput, LayerChoice
-from ..fields import Choice, Number, row
+from ..fields import Choice, Number, row, seed_field
 from ..jobs import Job
 from ..masks import Mask, bounding_window
 from ..panel import Panel
@@ -38,7 +38,7 @@ _GROUPS = {
 class TexturePanel(Panel):
     """Runs `synthesize_texture`, and plots its error as the result emerges."""
 
-    suffix = "texture"
+    suffix, can_save = "texture", True
 
     def build(self) -> None:
         form, expert = self.form, self.expert
@@ -59,7 +59,7 @@ class TexturePanel(Panel):
             LayerChoice(self.viewer, Shapes, blank="the whole image"),
             "A Shapes layer with a rectangle around the part to use as the example.",
         )
-        self.rows, self.columns = Number("as example", int), Number("as example", int)
+        self.rows, self.columns = Number("as example", int, 1), Number("as example", int, 1)
         self.rows.setAccessibleName("Rows")
         self.columns.setAccessibleName("Columns")
         self._size = form.add(
@@ -73,13 +73,14 @@ class TexturePanel(Panel):
             FloatSlider(value=0.5, max=1, step=0.05),
             "At 0 the result is like the first example, and at 1 like the second.",
         )
-        self.n_iter = expert.add("Steps", Number(kind=int), "More steps match more closely.")
-        self.seed = expert.add("Seed", Number("random", int), "The same seed, the same texture.")
+        self.n_iter = expert.add("Steps", Number(kind=int, low=1), "More steps match more closely.")
+        self.seed = seed_field(expert)
         self.groups = {
             name: expert.add("", CheckBox(value=True, text=f"Match {name.replace('_', ' ')}"), tip)
             for name, tip in _GROUPS.items()
         }
         self.plot = self.add(Plot(self.viewer))
+        self._errors: list[float] = []
         self.plot.set_axes("step", "error", log_y=True)
         for field in (self.method, self.hole, self.other):
             field.changed.connect(self.guarded(self._show_rows))
@@ -109,7 +110,7 @@ class TexturePanel(Panel):
         if view.layer.rgb:  # napari takes floating-point colour to run from 0 to 1
             settings["keep_dtype"] = True
         self.plot.clear()
-        self._errors: list[float] = []
+        self._errors = []
         self.suffix = "texture" if self.hole.value is None else "filled"
         if self.hole.value is not None:
             return Call("synthesize_texture", view, mask=Mask(self.hole.value, view), **settings)

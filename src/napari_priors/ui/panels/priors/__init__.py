@@ -1,22 +1,25 @@
-"""The Priors panel: look inside any model, and edit Gibbs models."""
+"""The Priors panel: look inside any model, and edit and sample Gibbs models."""
 
 from typing import Any
 
 import napari_priors
 
 from ....models.files import preset_names
+from ...calls import Call
 from ...choosers import ModelChoice
-from ...fields import Text, row
+from ...fields import Text, seed_field
+from ...jobs import Job
 from ...panel import Panel
 from ...store import model_store
+from ..sampling import add_sample_side, show_sample
 from .steps import StepsView
 from .terms import TermsEditor
 
 
 class PriorsPanel(Panel):
-    """Shows the chosen model with the view that suits its kind."""
+    """Shows the chosen model with the view that suits its kind. Run is `sample_prior`."""
 
-    run_label = None
+    can_stop = True
 
     def build(self) -> None:
         self.model = self.form.add(
@@ -24,13 +27,12 @@ class PriorsPanel(Panel):
             ModelChoice(preset_names(), ("gibbs", "denoiser", "noise")),
             "A preset, or a model that you opened, edited or learned.",
         )
-        buttons = row(
-            self.button(
-                "Open…", self._open, "Open a .prior file. Dropping it on napari works too."
-            ),
-            self.button("Save…", self._save, "Save this model as a .prior file."),
+        self.sample_side = add_sample_side(self.expert)
+        self.seed = seed_field(self.expert)
+        self.add_beside_run(
+            self.button("Open…", self._open, "Open a .prior file, as dropping it on napari does.")
         )
-        self.form.add("", buttons, "Model files.")
+        self.add_beside_run(self.button("Save…", self._save, "Save this model as a .prior file."))
         self.about = self.add(Text())
         self.terms = self.add(TermsEditor(self, self._keep_edit), 1)
         self.steps = self.add(StepsView(self), 1)
@@ -42,6 +44,17 @@ class PriorsPanel(Panel):
     def show_model(self, name: str) -> None:
         """Show the stored model of this name."""
         self.model.value = model_store[name]
+
+    def make_call(self) -> Call:
+        self.suffix = f"{self.model.currentText()} sample"
+        shape = (self.sample_side.value,) * 2
+        return Call("sample_prior", self.model.value, shape, rng=self.seed.value)
+
+    def show_preview(self, job: Job, preview: Any) -> None:
+        show_sample(job, preview)
+
+    def show_result(self, job: Job, result: Any) -> None:
+        show_sample(job, result)
 
     def _chosen(self) -> Any:
         return napari_priors.load_model(self.model.value)
@@ -55,6 +68,9 @@ class PriorsPanel(Panel):
             notes.append(
                 f"A fresh chain has a histogram error of {model.learning.fresh_error:.3f}."
             )
+        if model.kind == "gibbs":
+            notes.append("Run draws a sample.")
+        self.run_button.setEnabled(model.kind == "gibbs")
         self.about.value = " ".join(filter(None, notes))
         for kind, view in (("gibbs", self.terms), ("denoiser", self.steps)):
             view.setVisible(model.kind == kind)

@@ -63,7 +63,8 @@ class TermsEditor(QWidget):
         self.shape = form.add("Potential", Choice(_FORMS), "The form of the potential.")
         self.parameters: dict[str, Any] = {}
         for name, (label, tooltip) in _PARAMETERS.items():
-            field = QLineEdit() if name in ("knots", "values") else Number(blank="the same")
+            blank = "the same" if name == "a_above" else ""
+            field = QLineEdit() if name in ("knots", "values") else Number(blank)
             self.parameters[name] = form.add(label, field, tooltip)
             field.editingFinished.connect(panel.guarded(partial(self._set_parameter, name)))
         self.picture = KernelPicture()
@@ -158,6 +159,8 @@ class TermsEditor(QWidget):
         if field.text() == texts.get(name, field.text()):
             return
         if isinstance(field, Number):
+            if field.value is None and name != "a_above":
+                raise ValueError(f"{field.accessibleName()} must be a number, and cannot be blank.")
             changes = {name: field.value}
         else:
             try:

@@ -34,9 +34,14 @@ class Page(QWidget):
         self.result: Any = None
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.addWidget(self.form)
         self._layout.addWidget(self.summary)
         self.build()
+        panel.form.add("", self.form, "")  # above the expert settings
+
+    def turn_to(self, shown: bool) -> None:
+        """Show or hide the page with its settings."""
+        self.setVisible(shown)
+        self.panel.form.show_row(self.form, shown and not self.form.is_empty())
 
     def build(self) -> None:
         """Add the page's inputs and plots."""
@@ -57,7 +62,7 @@ class Page(QWidget):
 
     def make_call(self) -> Call:
         images, mask = self.panel.examples.arguments()
-        extra = {"value_range": self.panel.examples.value_range} if self.uses_levels else {}
+        extra = {"value_range": self.panel.examples.value_range.value} if self.uses_levels else {}
         return Call(self.function, images, **self.keywords(), mask=mask, **extra)
 
     def setting(self, label: str, field: Any, tooltip: str) -> Any:

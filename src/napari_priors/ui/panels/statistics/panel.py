@@ -57,7 +57,8 @@ class StatisticsPanel(Panel):
     def _turn_page(self) -> None:
         current = self.page
         for page in self._pages.values():
-            page.setVisible(page is current)
+            page.turn_to(page is current)
+        self._fold.setVisible(current.uses_levels)  # it holds only the value range
 
     def make_call(self) -> Call:
         self.cancel_side_job("update")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import CheckBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
@@ -65,11 +66,16 @@ class HistogramsPage(Page):
         if isinstance(bank, Known):
             linear = Known(bank.data[name], f"{bank.code}[{name!r}]")
 
-        def show(job: Job, response: Any) -> None:
-            layer = job.show(response, same_units=False, **signed_look(response))
-            stretch_over(layer, job.call.view, 2**level, centred=True)
+        view = self.panel.examples.image.view()
 
-        call = Call("filter_response", self.panel.examples.image.view(), linear, level=level)
+        def show(job: Job, response: Any) -> None:
+            # A lazy response is not read for its contrast; differences are small beside the range.
+            reach = np.diff(view.layer.contrast_limits) / 4
+            look = signed_look(response if isinstance(response, np.ndarray) else reach)
+            layer = job.show(response, same_units=False, **look)
+            stretch_over(layer, view, 2**level, centred=True)
+
+        call = Call("filter_response", view, linear, level=level)
         self.panel.start(call, _label(self.key.value), show)
 
 
@@ -96,12 +102,8 @@ class ScalesPage(Page):
             plot.clear()
             plot.set_axes("response", title, log_y=log)
             for level, frequencies in zip(result.levels, rows, strict=True):
-                plot.line(
-                    f"level {level}",
-                    result.centres,
-                    shown(frequencies, log),
-                    legend=plot is self.plots[0],
-                )
+                curve = result.centres, shown(frequencies, log)
+                plot.line(f"level {level}", *curve, legend=plot is self.plots[0])
         last = len(result.levels) - 1
         pairs = [(i, i + 1) for i in range(last)] + [(0, last)] * (last > 1)
         self.summary.value = "\n".join(

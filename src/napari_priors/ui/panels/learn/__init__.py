@@ -1,0 +1,5 @@
+"""The Learn panel."""
+
+from .panel import LearnPanel
+
+__all__ = ["LearnPanel"]
