@@ -99,3 +99,17 @@ def test_window_covariances_match_those_of_real_noise():
         windows = np.lib.stride_tricks.sliding_window_view(field, (2, 2)).reshape(-1, 4)
         np.testing.assert_allclose(covariance, np.cov(windows.T), atol=0.02)
         field = field.reshape(len(field) // 2, 2, -1, 2).sum(axis=(1, 3)) / 2
+
+
+@pytest.mark.parametrize(
+    "fields", [{"sigma": 1e30}, {"gain": 1e60}, {"curve": [[0, 0.5, 1], [1, 1e60, 1]]}]
+)
+def test_noise_in_other_units_than_the_image_is_refused(fields):
+    with pytest.raises(ValueError, match="own units"):
+        npr.denoise(np.eye(16), noise=npr.NoiseModel(**fields))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_range_whose_square_is_no_float_is_refused(scale):
+    with pytest.raises(ValueError, match="rescale"):
+        npr.denoise(scale * np.eye(16))

@@ -25,6 +25,8 @@ from .images import mask_planes
 
 _SAMPLE_SIDE, _SAMPLE_COUNT = 256, 12
 _FEWEST_BACKGROUND_PIXELS = 100
+_WIDEST = 1e100  # beyond it, variances in the image's units overflow float64
+_LOUDEST = 1e12  # times the image's range; beyond it, variances overflow float32
 
 
 class Survey:
@@ -40,6 +42,8 @@ class Survey:
         pooled = self.samples[0][None] if small else np.array(self.samples)
         channels = [pooled] if planes.rgb else pooled.swapaxes(0, 1)
         units = [Units.spanning(robust_range(values)) for values in channels]
+        if not all(1 / _WIDEST < unit.scale < _WIDEST for unit in units):
+            raise ValueError("image must have a range between 1e-100 and 1e100; rescale it.")
         self.components = Components(units * 3 if planes.rgb else units, planes.rgb)
 
     def patches(self, frames: Sequence[Array]) -> list[tuple[Patch, ...]]:
@@ -73,6 +77,14 @@ class Survey:
         noise = []
         for channel, unit in enumerate(units):
             own = model.channels[channel] if model.channels else model
+            ends = np.array([unit.offset, unit.offset + unit.scale])
+            with np.errstate(over="ignore"):
+                loudest = own.variance(ends if own.curve is None else [*ends, *own.curve[0]]).max()
+            if not loudest**0.5 <= _LOUDEST * unit.scale:
+                raise ValueError(
+                    "sigma or noise is over 1e12 times the image's range; give it in the image's "
+                    "own units."
+                )
             own = own.rescaled(1 / unit.scale, -unit.offset / unit.scale)
             values = np.array([raw[channel, ::8, ::8] for raw in self.samples])
             brightness = np.clip(np.nan_to_num(unit.encode(values)), 0, 1)
