@@ -6,8 +6,10 @@ from scipy import ndimage, special, stats
 from skimage import data
 
 from napari_priors.core.monitor import Cancelled, Monitor
+from napari_priors.core.planes import Planes
 from napari_priors.core.threads import single_threaded
-from napari_priors.core.tiles import sample_windows, tiles
+from napari_priors.core.tiled import Tiling, map_tiles
+from napari_priors.core.tiles import sample_windows
 from napari_priors.denoising.noisy import NoisyPlane
 from napari_priors.denoising.wavelet import METHODS, WaveletDenoiser, gsm
 from napari_priors.denoising.wavelet.analysis import Analysis
@@ -185,10 +187,12 @@ def test_tiles_join_without_seams(method, spectrum, limit):
     fitted = pickle.loads(pickle.dumps(denoiser.fit(patches, Monitor())))
     difference = denoiser.apply(NoisyPlane(noisy, spectrum), fitted, Monitor())
     assert rms(difference - clean) < 1.02 * rms(denoise(noisy, method, spectrum) - clean)
-    for outer, inner, keep in tiles(noisy.shape, 256, denoiser.halo, denoiser.align):
-        difference[inner] -= denoiser.apply(NoisyPlane(noisy[outer], spectrum), fitted, Monitor())[
-            keep
-        ]
+
+    def solve(block, monitor):
+        return denoiser.apply(NoisyPlane(block.frames[0, 0], spectrum), fitted, monitor)[None, None]
+
+    tiling = Tiling(256, denoiser.halo, denoiser.align)
+    difference -= map_tiles(Planes(noisy), solve, tiling, keep_dtype=False, monitor=Monitor())
     assert max(rms(difference), rms(difference[254:258])) < limit
 
 

@@ -214,13 +214,13 @@ def _from_background(survey: Survey, background: Array, monitor: Monitor) -> lis
     places: list[tuple[int, Window]] = []
     masks = []
     for frame in frames:
-        for tile in tiles(planes.shape, 2 * _SAMPLE_SIDE, 0):
+        for tile in tiles(planes.shape, 2 * _SAMPLE_SIDE):
             monitor.check()
-            mask = region.frame(frame % region.n_frames, tile.inner)[0] != 0
+            mask = region.frame(frame % region.n_frames, tile)[0] != 0
             for box in ndimage.find_objects(mask.view(np.uint8)):
                 rows, columns = (
                     slice(whole.start + part.start, whole.start + part.stop)
-                    for whole, part in zip(tile.inner, box, strict=True)
+                    for whole, part in zip(tile, box, strict=True)
                 )
                 places.append((frame, (rows, columns)))
                 masks.append(mask[box])

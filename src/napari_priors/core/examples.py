@@ -45,7 +45,7 @@ class Example:
         return itertools.islice(self._crops(size), limit)
 
     def _crops(self, size: int) -> Iterator[Crop]:
-        windows = [tile.inner for tile in tiles(self.shape, size, 0)]
+        windows = tiles(self.shape, size)
         for index in np.random.default_rng(0).permutation(len(windows)):
             values = Units.spanning(self.value_range).encode(self.read(windows[index]))
             known = np.isfinite(values)

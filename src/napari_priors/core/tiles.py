@@ -1,19 +1,10 @@
-"""Cutting a large plane into overlapping tiles."""
+"""Cutting a large plane into tiles."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
 from .types import Shape, Window
-
-
-class Tile(NamedTuple):
-    """Read `outer` of the plane, and write the `keep` part of the result to `inner`."""
-
-    outer: Window
-    inner: Window
-    keep: Window
 
 
 def tile_edges(length: int, size: int, align: int = 1) -> list[int]:
@@ -22,20 +13,12 @@ def tile_edges(length: int, size: int, align: int = 1) -> list[int]:
     return [round(length * i / count / align) * align for i in range(count)] + [length]
 
 
-def tiles(shape: Shape, size: int, halo: int, align: int = 1) -> list[Tile]:
-    """Tiles that cover the plane, each with `halo` more pixels wherever the plane has them."""
-
-    def spans(length: int) -> list[tuple[slice, slice, slice]]:
-        result = []
-        for start, stop in itertools.pairwise(tile_edges(length, size, align)):
-            low, high = max(start - halo, 0), min(stop + halo, length)
-            result.append((slice(low, high), slice(start, stop), slice(start - low, stop - low)))
-        return result
-
-    return [
-        Tile(*zip(rows, columns, strict=True))
-        for rows, columns in itertools.product(spans(shape[0]), spans(shape[1]))
-    ]
+def tiles(shape: Shape, size: int) -> list[Window]:
+    """Windows of at most about `size` that cover the plane."""
+    rows, columns = (
+        itertools.starmap(slice, itertools.pairwise(tile_edges(length, size))) for length in shape
+    )
+    return list(itertools.product(rows, columns))
 
 
 def sample_windows(shape: Shape, size: int, per_side: int) -> list[Window]:
