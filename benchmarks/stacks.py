@@ -1,11 +1,12 @@
-"""Stacks: neighbouring planes, small planes, and the use of both cores."""
+"""Stacks: neighbouring planes, lazy results, small planes, and the use of both cores."""
 
 import numpy as np
 
 import napari_priors as npr
 from napari_priors.core.threads import single_threaded
+from napari_priors.denoising.wavelet import METHODS
 
-from .common import Figure, add_noise, best_time, psnr, read_pairs, read_set
+from .common import Figure, add_noise, best_time, psnr, read_pairs, read_set, unseen_picture
 
 
 def depth_gain(noisy, clean, **options):
@@ -48,6 +49,23 @@ def bench_depth():
     gains = [depth_gain(*np.swapaxes(pairs[i : i + 4], 0, 1)) for i in range(0, len(pairs), 4)]
     yield Figure("FMD, mean over scenes", np.mean(gains), "dB", 1.5)
     yield Figure("FMD, least", min(gains), "dB")
+
+
+def bench_lazy():
+    """How far lazy denoising is from that in memory, for two 1100 x 1100 planes at sigma 10 in
+    chunks of 300 x 170, on two worker processes. It is the largest difference at any pixel and for
+    any method, so it bounds the RMS difference too, along chunk borders as elsewhere.
+    """
+    import dask.array as da
+    from distributed import Client
+
+    picture = unseen_picture(1100)
+    stack, worst = np.array([picture, picture.T]), 0
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+        for method in ("trained", *METHODS):
+            lazy = npr.denoise(da.from_array(stack, (1, 300, 170)), method=method)
+            worst = max(worst, np.abs(lazy.compute() - npr.denoise(stack, method=method)).max())
+    yield Figure("Largest difference, of the noise level", 100 * worst / 10, "%", at_most=2)
 
 
 def bench_speed():
