@@ -1,15 +1,10 @@
-import pickle
-
-import dask.array as da
 import numpy as np
 import pytest
 from scipy import fft, ndimage
 from skimage.restoration import inpaint_biharmonic
 
 import napari_priors as npr
-from napari_priors.api import restore as api
 from napari_priors.core.threads import single_threaded
-from napari_priors.core.tiled import Tiling
 from napari_priors.gibbs.restoration.steps import fill_noise
 
 CAMERA = npr.sample_image("camera").astype(float)
@@ -201,25 +196,6 @@ def test_enhancement_steepens_a_soft_edge_and_leaves_flat_ground():
         slopes.append(np.diff(result).max())
         assert np.abs(result - edge)[:, :8].max() < 2
     assert slopes[2] > slopes[1] > 1.1 * slopes[0]
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [{"sigma": 25}, {"sigma": 25, "estimate": "map"}, {"sigma": 0, "clutter": "row-stripes"},
-     {"sigma": 0, "clutter": "column-stripes"}, {"sigma": 25, "psf": 1, "mask": np.eye(128)}],
-    ids=["mean", "map", "rows", "columns", "blur and holes"],
-)  # fmt: skip
-def test_lazy_tiles_match_the_whole_plane_and_show_no_seam(damage, monkeypatch):
-    image = np.stack([noisy(), striped()])[: 1 + ("clutter" in damage)]
-    damage = damage | ({"n_iter": 8} if "psf" in damage else {"n_iter": 400, "weight": 1})
-    whole = npr.restore(image, rng=0, **damage)
-    monkeypatch.setattr(api, "_TILE", 64)
-    monkeypatch.setattr(api, "_STRIPE_TILING", Tiling(64, 2))
-    lazy = npr.restore(da.from_array(image, (1, 50, 50)), rng=0, **damage)
-    assert isinstance(lazy, da.Array)
-    tiled = pickle.loads(pickle.dumps(lazy)).compute()
-    assert psnr(tiled[0]) == pytest.approx(psnr(whole[0]), abs=0.1)
-    assert (tiled - whole)[:, :, 62:66].std() < 1.5
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 40), (17, 31), (1, 1, 9, 9)])

@@ -4,12 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from ..core import checks
 from ..core.planes import Planes, as_array, is_lazy
 from ..core.types import Array
 from ..core.units import result_dtype
 from .images import mask_planes
+from .large_holes import CELL, N_CELLS
 from .lazy import computable
 
 MAX_PSF_SIDE = 257
@@ -64,10 +66,19 @@ class Holes:
         marked = computable(mask)[
             tuple(slice(None) if a in own_axes else None for a in range(ndim))
         ]
-        self._marked = marked != 0
+        self._marked, self._axes = marked != 0, planes.axes
         if planes.rgb and planes.channel_axis is not None:
             sizes = [n if a == planes.channel_axis else 1 for a, n in enumerate(self._image.shape)]
             self._marked = self._marked & (np.arange(max(sizes)) < 3).reshape(sizes)
+
+    def may_be_large(self) -> bool:
+        """Whether a hole may count for `LargeHoles`. The mask tells, without the image."""
+        ndim, step = self._marked.ndim, CELL // 2
+        grid = self._marked[
+            *(slice(None, None, step if a in self._axes else 1) for a in range(ndim))
+        ]
+        anywhere = grid.any(axis=tuple(a for a in range(ndim) if a not in self._axes))
+        return bool(ndimage.minimum_filter(np.asarray(anywhere), 2 * N_CELLS).any())
 
     def opened(self) -> Any:
         """The image as floats, with NaN in the holes."""
@@ -77,4 +88,5 @@ class Holes:
         """A result in which the image's own NaN and infinite pixels are back, outside the holes."""
         if self._image.dtype.kind != "f":
             return filled
-        return np.where(self._marked | np.isfinite(self._image), filled, self._image)
+        result: Any = np.where(self._marked | np.isfinite(self._image), filled, self._image)
+        return result.rechunk(filled.chunks) if is_lazy(result) else result

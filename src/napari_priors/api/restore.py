@@ -22,6 +22,7 @@ from ..models.gibbs import MAX_STEPS, GibbsModel
 from ..models.noise import NoiseModel
 from ..models.trained import TrainedDenoiser
 from .damage import Holes, checked_psf
+from .large_holes import LargeHoles
 from .lazy import in_dtype
 from .noise import Survey, given_noise
 from .restore_stages import ClutterStage, Layout, MainStage, StripeStage, apply_denoiser
@@ -152,12 +153,17 @@ def restore(
         **({} if added else expert),
     )
     halo = _HALO * (1 + is_inverse) + (0 if kernel is None else max(kernel.shape) // 16 * _ALIGN)
+    large_holes = LargeHoles(components.units)
+    # Filled middles would pass for data, and so for certain.
+    if holes and max(planes.shape) > _TILE and estimate != "std" and holes.may_be_large():
+        large_holes.fit(stages.planes, stages.part(0.05))
     main = MainStage(
         stages.layout(halo),
         components,
         split_noise,
         not model.colour,
         kernel,
+        large_holes,
         [restorer] * len(split_noise),
         enhance,
         seed,

@@ -32,6 +32,7 @@ from ..gibbs.restoration.stripes import MAX_COLUMNS, Direction, Stripes, fit_str
 from ..models.gibbs import GibbsModel
 from ..models.spectrum import WHITE
 from ..models.trained import TrainedDenoiser
+from .large_holes import LargeHoles
 
 _SAMPLE_SIDE, _SAMPLE_COUNT = 64, 3  # per side of the mosaic on which the weight is chosen
 _NOISY_CLUTTER = 0.8  # levels of noise that would pass for clutter
@@ -183,6 +184,7 @@ class MainStage:
     noise: Sequence[ComponentNoise]
     merge_grey: bool
     psf: Array | None
+    large_holes: LargeHoles
     restorers: list[Restorer]
     enhance: float
     seed: int
@@ -235,6 +237,7 @@ class MainStage:
         return filled
 
     def _solve(self, raw: Array, index: int, corner: Shape, monitor: Monitor) -> Array:
+        raw = self.large_holes.narrowed(raw, index, corner)
         base = self._filled(raw) if self.restorers[0].fills else raw
         patches = self.components.split(base, merge_grey=self.merge_grey)
         observations = self._observe(raw, patches, corner)
