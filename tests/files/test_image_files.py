@@ -70,6 +70,13 @@ def test_pixel_sizes_cross_formats(tmp_path):
     }
 
 
+@pytest.mark.parametrize("name", ["a.ome.tif", "a.ome.zarr"])
+@pytest.mark.parametrize("kinds", ["QQQYX", "TQQYX"])
+def test_unnamed_axes_keep_their_order(tmp_path, name, kinds):
+    write_image(tmp_path / name, ImageFile(STACK, tuple(map(Axis, kinds))), Monitor())
+    np.testing.assert_array_equal(read_images(tmp_path / name)[0].data[...], STACK)
+
+
 def test_imagej_hyperstack_stays_one(tmp_path):
     notes = {"axes": "TZCYX", "spacing": 2.5, "unit": "um", "finterval": 3, "Info": "a = 1"}
     tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, resolution=(4, 2), metadata=notes)

@@ -98,16 +98,25 @@ def with_plane(axes: Sequence[Axis]) -> tuple[Axis, ...]:
     return tuple(replace(axis, kind=kind) for axis, kind in zip(axes, kinds, strict=True))
 
 
-def in_ome_order(image: ImageFile, order: str) -> ImageFile:
-    """The image with its axes transposed into `order`, any others taking its unused letters."""
+def with_ome_kinds(image: ImageFile, allowed: str) -> ImageFile:
+    """The image with OME's unused letters on its axes of other kinds than those `allowed`."""
     spare = [kind for kind in "ZTC" if kind not in image.kinds]
-    axes = list(image.axes)
-    # Colour is the last axis as a rule, so it takes C before anything else can.
-    for index in reversed(range(len(axes))):
-        if axes[index].kind not in order:
-            if not spare:
-                raise ValueError("OME files hold time, channel, z, y and x; this has more axes.")
-            kind = spare.pop(-1 if axes[index].kind == "S" else 0)
-            axes[index] = replace(axes[index], kind=kind)
-    moved = sorted(range(len(axes)), key=lambda index: order.index(axes[index].kind))
-    return replace(image, data=image.data.transpose(moved), axes=tuple(axes[i] for i in moved))
+    others = [index for index, kind in enumerate(image.kinds) if kind not in allowed]
+    if len(others) > len(spare):
+        raise ValueError("OME files hold time, channel, z, y and x; this has more axes.")
+    kinds = list(image.kinds)
+    if "S" in kinds and "S" not in allowed:
+        others.remove(kinds.index("S"))
+        kinds[kinds.index("S")] = spare.pop()
+    # In OME-Zarr's order, so that unnamed axes never pass each other.
+    for index, kind in zip(others, sorted(spare[: len(others)], key="TCZ".index), strict=True):
+        kinds[index] = kind
+    axes = (replace(axis, kind=kind) for axis, kind in zip(image.axes, kinds, strict=True))
+    return replace(image, axes=tuple(axes))
+
+
+def transposed(image: ImageFile, order: str) -> ImageFile:
+    """The image with its axes in the order of these letters."""
+    moved = sorted(range(len(image.axes)), key=lambda index: order.index(image.kinds[index]))
+    axes = tuple(image.axes[index] for index in moved)
+    return replace(image, data=image.data.transpose(moved), axes=axes)

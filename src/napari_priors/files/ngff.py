@@ -12,7 +12,7 @@ from zarr.codecs import BloscCodec
 from ..core.monitor import Monitor
 from ..core.types import Array
 from ..core.units import convert
-from .image import Axis, ImageFile, axis_kind, in_ome_order, with_plane
+from .image import Axis, ImageFile, axis_kind, transposed, with_ome_kinds, with_plane
 
 _TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 _CHUNK_SIDE = 1024
@@ -71,7 +71,7 @@ class ZarrWriter:
     """An OME-Zarr image, whose coarser levels and metadata come after its last block."""
 
     def __init__(self, image: ImageFile) -> None:
-        self.image = in_ome_order(image, "TCZYX")
+        self.image = transposed(with_ome_kinds(image, "TCZYX"), "TCZYX")
         self._kept = image.metadata if image.format == "zarr" else {}
         self._names = [axis.name or axis.kind.lower() for axis in self.image.axes]
         if len(set(self._names)) < len(self._names):

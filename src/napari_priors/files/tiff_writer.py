@@ -10,7 +10,7 @@ import tifffile
 
 from ..core.monitor import Monitor
 from ..core.types import Array
-from .image import UNITS, UNKNOWN, ImageFile, in_ome_order
+from .image import UNITS, UNKNOWN, ImageFile, transposed, with_ome_kinds
 from .tiff import OME_STEPS
 
 _IMAGEJ_LAYOUT = ("ImageJ", "images", "channels", "slices", "frames", "hyperstack")
@@ -23,10 +23,10 @@ class TiffWriter:
     def __init__(self, image: ImageFile, ome: bool) -> None:
         self._ome = ome
         if ome:
+            image = with_ome_kinds(image, "TCZYXS")
             # OME-TIFF allows the leading axes in any order, so keep the one that they have.
-            leading = [kind for kind in image.kinds if kind in "TCZ"]
-            order = "".join([kind for kind in "TZC" if kind not in leading] + leading)
-            image = in_ome_order(image, order + "YXS")
+            leading = "".join(kind for kind in image.kinds if kind in "TCZ")
+            image = transposed(image, leading + "YXS")
         self.image = image
 
     def create(self, path: Path) -> None:
