@@ -56,6 +56,9 @@ def _code(value: Any, name: str) -> str:
         return "npr.model_store[{!r}, {}]".format(*model_store.pin(value))
     if isinstance(value, np.ndarray | np.generic) and value.size <= _LONGEST_LITERAL:
         return _code(value.tolist(), name)
+    if isinstance(value, dict):
+        pairs = (f"{_code(key, name)}: {_code(item, name)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
     if isinstance(value, PurePath):
         return repr(str(value))
     if isinstance(value, list | tuple):
@@ -63,7 +66,11 @@ def _code(value: Any, name: str) -> str:
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
     if isinstance(value, float) and not np.isfinite(value):
         return f"float('{value}')"
-    return repr(value) if value is None or isinstance(value, str | int | float) else name
+    if value is None or isinstance(value, str | int | float):
+        return repr(value)
+    if isinstance(value, napari_priors.Filter):
+        return f"npr.Filter({value.name!r}, {value.kernel.tolist()})"
+    return name
 
 
 class Call:
@@ -78,7 +85,8 @@ class Call:
 
     def __init__(self, function: str | Callable[..., Any], /, *args: Any, **keywords: Any) -> None:
         self._function, self.args, self._given = function, args, keywords
-        self.name = function if isinstance(function, str) else getattr(function, "__name__", "call")
+        name = function if isinstance(function, str) else getattr(function, "__name__", "")
+        self.name = name if name.isidentifier() else "function"
         self._seed = secrets.randbelow(1_000_000)
 
     @property
@@ -132,5 +140,5 @@ class Call:
             default = self._parameters[name].default if name in self._parameters else ...
             if name != "monitor" and not (value is None and default is None):
                 arguments.append(f"{name}={_code(value, name)}")
-        prefix = "npr." if self.name in dir(napari_priors) else ""
-        return f"{prefix}{self.name}({', '.join(arguments)})"
+        is_ours = getattr(napari_priors, self.name, None) is self.function
+        return f"{'npr.' * is_ours}{self.name}({', '.join(arguments)})"

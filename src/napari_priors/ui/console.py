@@ -5,7 +5,9 @@ from concurrent.futures import Future
 from typing import Any
 
 import napari
+from napari.components import LayerList
 from napari.layers import Image, Layer
+from napari.utils.events import Selection
 
 from .actions import open_panel
 from .calls import Call
@@ -57,14 +59,13 @@ def submit(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Futu
     viewer = napari.current_viewer()
     if viewer is None:
         raise ValueError("submit needs an open napari viewer; without one, call the function.")
-    values = [*args, *keywords.values()]
-    layers = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    first = next((layer for layer in map(unwrapped, layers) if isinstance(layer, Image)), None)
+    layers = (layer for value in (*args, *keywords.values()) for layer in _layers_in(value))
+    first = next((layer for layer in layers if isinstance(layer, Image)), None)
     channel_axis = keywords.get("channel_axis")
 
     def argument(value: Any) -> Any:
         value = unwrapped(value)
-        if isinstance(value, list):
+        if not isinstance(value, Layer) and _layers_in(value):
             return [argument(item) for item in value]
         if isinstance(value, REGIONS) and first is not None:
             return Mask(value, argument(first))
@@ -80,6 +81,13 @@ def submit(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Futu
     suffix = _SUFFIXES.get(call.name, call.name.replace("_", " "))
     job = Job(viewer, call, suffix, on_result=_show_result, on_preview=_show_image)
     return start_in_status_bar(job, can_stop=call.name in ("learn_prior", "train_denoiser")).future
+
+
+def _layers_in(value: Any) -> list[Layer]:
+    """The layers among an argument, which may be a list of them or the viewer's selection."""
+    value = unwrapped(value)
+    items = value if isinstance(value, list | tuple | LayerList | Selection) else [value]
+    return [item for item in map(unwrapped, items) if isinstance(item, Layer)]
 
 
 def _show_image(job: Job, value: Any) -> bool:
