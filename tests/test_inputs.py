@@ -1,9 +1,13 @@
 """Awkward inputs, given to every public function that takes an image."""
 
 import dataclasses
+import tracemalloc
 from collections.abc import Mapping
 from functools import cache
+from inspect import isfunction, signature
 
+import dask.array as da
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -30,31 +34,62 @@ TEXTURES = {
     )
     for method in ("gaussian", "heeger-bergen", "portilla-simoncelli")
 }
+LEVELS = (0, 256)
+
+
+def measure(name, *arguments, pick=lambda result: result, **settings):
+    return lambda image, **k: pick(getattr(npr, name)(image, *arguments, **settings | k))
+
+
 MEASURES = {
-    "estimate_noise": lambda image: npr.estimate_noise(image),
-    "train_denoiser": lambda image: npr.train_denoiser(image, n_iter=1, rng=0).training,
-    "response_histograms": lambda image: npr.response_histograms(image, ["dx"], value_range=LEVELS),
-    "information_criterion": lambda image: npr.information_criterion(
-        image, ["dx"], value_range=LEVELS, rng=0
-    ),
-    "scale_invariance": lambda image: npr.scale_invariance(
-        image, levels=(0, 1), value_range=LEVELS
-    ),
-    "filter_response": lambda image: npr.filter_response(image, "dx"),
-    "power_spectrum": lambda image: npr.power_spectrum(image),
-    "kurtosis_by_bandwidth": lambda image: npr.kurtosis_by_bandwidth(image),
-    "independent_filters": lambda image: npr.independent_filters(image, size=4, n_filters=2, rng=0),
-    "steerable_pyramid": lambda image: npr.steerable_pyramid(image),
-    "wavelet_bands": lambda image: npr.wavelet_bands(image),
-    "band_histograms": lambda image: npr.band_histograms(image),
-    "band_dependence": lambda image: npr.band_dependence(image, rng=0),
-    "texture_statistics": lambda image: npr.texture_statistics(image),
-    "learn_prior": lambda image: (
-        npr.learn_prior(image, ["dx"], n_sweeps=10, value_range=LEVELS, rng=0).learning.intensities
+    "estimate_noise": measure("estimate_noise"),
+    "train_denoiser": measure("train_denoiser", n_iter=1, rng=0, pick=lambda model: model.training),
+    "response_histograms": measure("response_histograms", ["dx"], value_range=LEVELS),
+    "information_criterion": measure("information_criterion", ["dx"], value_range=LEVELS, rng=0),
+    "scale_invariance": measure("scale_invariance", levels=(0, 1), value_range=LEVELS),
+    "filter_response": measure("filter_response", "dx"),
+    "power_spectrum": measure("power_spectrum"),
+    "kurtosis_by_bandwidth": measure("kurtosis_by_bandwidth"),
+    "independent_filters": measure("independent_filters", size=4, n_filters=2, rng=0),
+    "steerable_pyramid": measure("steerable_pyramid"),
+    "wavelet_bands": measure("wavelet_bands"),
+    "band_histograms": measure("band_histograms"),
+    "band_dependence": measure("band_dependence", rng=0),
+    "texture_statistics": measure("texture_statistics"),
+    "learn_prior": measure(
+        "learn_prior",
+        ["dx"],
+        n_sweeps=10,
+        value_range=LEVELS,
+        rng=0,
+        pick=lambda model: model.learning.intensities,
     ),
 }
-LEVELS = (0, 256)
 EVERY = FILTERS | TEXTURES | MEASURES
+# Of each measure, a figure that does not depend on the image's units; `scale` is one grey level.
+UNITLESS = {
+    "estimate_noise": lambda x, scale: (
+        np.sqrt(npr.estimate_noise(x).variance(np.nanmedian(x))) / scale
+    ),
+    "response_histograms": lambda x, _: npr.response_histograms(x, "dx")["dx"].frequencies.max(),
+    "information_criterion": lambda x, _: npr.information_criterion(x, "dx", rng=0)["dx"].ic,
+    "filter_response": lambda x, scale: spread(npr.filter_response(x, "dx")) / scale,
+    "power_spectrum": lambda x, _: npr.power_spectrum(x).alpha,
+    "kurtosis_by_bandwidth": lambda x, _: np.mean(npr.kurtosis_by_bandwidth(x).kurtosis),
+    "steerable_pyramid": lambda x, scale: spread(npr.steerable_pyramid(x)[0, 0]) / scale,
+    "fit_generalized_gaussian": lambda x, _: npr.fit_generalized_gaussian(np.diff(x * 1.0)).p,
+}
+
+
+def taking(keyword):
+    """The entries whose public function has this parameter."""
+    others = {"destripe": "restore", "texture": "synthesize_texture"}
+    functions = {name: others.get(name.split()[0], name.split()[0]) for name in EVERY}
+    return [n for n, f in functions.items() if keyword in signature(getattr(npr, f)).parameters]
+
+
+def spread(values):
+    return np.nanmedian(np.abs(values))
 
 
 def each_of(functions):
@@ -89,6 +124,20 @@ def assert_alike(result, expected, tolerance=2e-3):
     assert rms(np.nan_to_num(result - expected)) <= tolerance * rms(np.nan_to_num(expected))
 
 
+def test_every_public_function_of_an_image_is_tried_here():
+    functions = {
+        name: getattr(npr, name)
+        for name in npr.__all__
+        if name not in ("submit", "layer_mask", "model_store")
+    }
+    wanted = {
+        name
+        for name, function in functions.items()
+        if isfunction(function) and {"image", "images"} & {*signature(function).parameters}
+    }
+    assert wanted <= {name.split()[0] for name in EVERY}
+
+
 @each_of(EVERY)
 def test_the_form_of_an_array_does_not_matter(name, tmp_path):
     read_only = IMAGE.copy()
@@ -112,16 +161,42 @@ def test_the_form_of_an_array_does_not_matter(name, tmp_path):
         np.testing.assert_array_equal(form, IMAGE)
 
 
+UNITS = [
+    (1, -100, np.int32),
+    (16, 0, np.uint16),
+    (1e-11, 0, "f4"),
+    (1e7, 0, "f4"),
+    (0.01, 1e6, "f8"),
+]
+
+
+@each_of(UNITLESS)
+def test_a_measure_does_not_depend_on_units(name):
+    expected = UNITLESS[name](IMAGE, 1)
+    # Whole numbers get a range that 32 levels divide evenly, which is a little wider.
+    tolerance = 0.1 if name in taking("value_range") else 0.01
+    for scale, offset, dtype in UNITS:
+        result = UNITLESS[name]((scale * IMAGE + offset).astype(dtype), scale)
+        assert result == pytest.approx(expected, rel=tolerance)
+
+
+@each_of(UNITLESS)
+def test_missing_pixels_hardly_change_a_measure(name):
+    spoiled = IMAGE.copy()
+    spoiled[[0, 20, 41], [0, 50, 9]] = np.nan, np.inf, -np.inf
+    assert UNITLESS[name](spoiled, 1) == pytest.approx(UNITLESS[name](IMAGE, 1), rel=0.05)
+
+
+@each_of(["estimate_noise", "response_histograms", "information_criterion"])
+def test_hot_pixels_hardly_change_a_measure(name):
+    spoiled = IMAGE.copy()
+    spoiled[[0, 20, 41], [0, 50, 9]] = 1e5
+    assert UNITLESS[name](spoiled, 1) == pytest.approx(UNITLESS[name](IMAGE, 1), rel=0.1)
+
+
 @each_of(FILTERS | TEXTURES)
 def test_the_result_is_in_the_units_of_the_input(name):
-    cases = [
-        (1, -100, np.int32),
-        (16, 0, np.uint16),
-        (1e-11, 0, "f4"),
-        (1e7, 0, "f4"),
-        (0.01, 1e6, "f8"),
-    ]
-    for scale, offset, dtype in cases:
+    for scale, offset, dtype in UNITS:
         result = EVERY[name]((scale * IMAGE + offset).astype(dtype))
         assert result.dtype == (np.float32 if dtype in (np.uint16, "f4") else np.float64)
         # Samplers amplify a difference in the last digit into another, equally good, draw.
@@ -190,7 +265,7 @@ def test_odd_contents_give_finite_numbers_or_a_reason(name):
     holed = IMAGE.copy()
     holed[[0, 20], [0, 50]] = np.nan, np.inf
     checkerboard = np.indices(IMAGE.shape).sum(axis=0) % 2 * 200
-    for image in (holed, IMAGE > 100, IMAGE[None, None], COLOUR):
+    for image in (holed, IMAGE > 100, IMAGE[None, None]):
         result = numbers(EVERY[name](image))
         assert np.isfinite(result).mean() > 0.99
     for image in (np.zeros(IMAGE.shape), checkerboard, IMAGE[:17, :31], IMAGE[:3], holed * np.nan):
@@ -221,6 +296,50 @@ def test_channels(name):
         assert_alike(channel, usual(name), 0.02)
 
 
+@each_of(TEXTURES | MEASURES)
+def test_measures_and_textures_follow_the_layout_keywords(name):
+    def figures(image, **keywords):
+        # Sorted, since results that are images follow the layout of their input.
+        return np.sort(numbers(EVERY[name](image, **keywords)))
+
+    colour, grey = figures(COLOUR), np.sort(numbers(usual(name)))
+    assert_alike(figures(np.moveaxis(COLOUR, -1, 0), channel_axis=0, rgb=True), colour)
+    assert_alike(figures(IMAGE.T[:, None], axes=(2, 0)), grey)
+    assert_alike(figures(da.from_array(IMAGE, 40)), grey)
+    for result in (colour, figures(np.stack([IMAGE, IMAGE / 3]), channel_axis=0)):
+        assert np.isfinite(result).mean() > 0.99
+
+
+@each_of(taking("images"))
+def test_examples_ignore_alpha_and_come_from_folders(name, tmp_path):
+    grey = IMAGE.astype(np.uint8)
+    iio.imwrite(tmp_path / "a.PNG", np.dstack([grey, grey, grey, grey[::-1]]), extension=".png")
+    (tmp_path / "notes.txt").write_text("not an image")
+    with pytest.warns(UserWarning, match="notes.txt"):
+        result = EVERY[name](tmp_path)
+    assert_alike(result, EVERY[name](np.dstack([grey] * 3)))
+
+
+@each_of(taking("monitor"))
+def test_a_monitor_cancels(name):
+    monitor = npr.Monitor()
+    monitor.cancel()
+    with pytest.raises(npr.Cancelled):
+        EVERY[name](IMAGE, monitor=monitor)
+
+
+@pytest.mark.parametrize(
+    "function", [npr.fit_generalized_gaussian, lambda x: npr.conditional_histogram(x, x[::-1])]
+)
+def test_functions_of_plain_values(function):
+    values = IMAGE[:, 1:] - IMAGE[:, :-1]
+    for form in (values.astype(">i2"), values.astype(np.float16), values.tolist()):
+        assert_alike(function(form), function(values))
+    for bad in ([], values + 1j, ["a", "b"], values * np.nan):
+        with pytest.raises((ValueError, TypeError), match=r"^(values|a|b)\b"):
+            function(bad)
+
+
 @each_of(EVERY)
 @pytest.mark.parametrize(
     "image",
@@ -244,6 +363,8 @@ def test_what_is_no_image_is_refused_by_name(name, image):
         (lambda: npr.synthesize_texture(IMAGE, method="best"), "method .*'gaussian'"),
         (lambda: npr.response_histograms(IMAGE, ["best"]), "filter.*laplacian"),
         (lambda: npr.sample_image("best"), "name .*'camera'"),
+        (lambda: npr.restore(IMAGE, psf=10**5), "psf .* 32"),
+        (lambda: npr.Filter("wide", np.broadcast_to(1.0, (10**5, 10**5))), "at most 63"),
         (lambda: npr.grade("zebra", shape=(10**6, 10**6)), "shape .* limit"),
         (lambda: npr.sample_prior("natural", (10**6, 10**6)), "shape .* limit"),
         (lambda: npr.synthesize_texture(IMAGE, (10**6, 10**6)), "shape .* limit"),
@@ -259,6 +380,18 @@ def test_a_mask_may_touch_a_corner():
     mask = np.zeros(IMAGE.shape, bool)
     mask[:6, :6] = mask[-3:, -9:] = True
     assert np.abs(npr.restore(np.where(mask, 1e4, smooth), mask=mask, rng=0) - smooth).max() < 30
+
+
+def test_a_mostly_masked_image_needs_memory_in_proportion():
+    image = np.tile(npr.sample_image("camera"), (2, 2))
+    mask = np.random.default_rng(0).random(image.shape) < 0.6
+    npr.restore(image[:32, :32], mask=mask[:32, :32], sigma=0, n_iter=1)  # loads the kernels
+    tracemalloc.start()
+    filled = npr.restore(image * ~mask, mask=mask, sigma=0, n_iter=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert rms(filled - image) < 15
+    assert peak < 200 * image.size
 
 
 def test_deblurring_does_not_ring_at_the_borders():

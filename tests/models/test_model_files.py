@@ -77,41 +77,53 @@ def test_a_bad_file_names_the_cause(opened, content, cause):
         opened(content)
 
 
+def mutated(text, rng):
+    """The JSON with one value, at any depth, replaced by a strange one."""
+    strange = [-1, 0, 30, 1e300, 10**400, 1e-300, [1e308, -1e308]]
+    strange += [None, "x", [], {}, [[]], True, [[[1]]]]
+    fields = node = json.loads(text)
+    while True:
+        keys = list(node) if isinstance(node, dict) else range(len(node))
+        key = keys[rng.integers(len(keys))]
+        if not (node[key] and isinstance(node[key], dict | list)) or rng.random() < 0.2:
+            break
+        node = node[key]
+    node[key] = strange[rng.integers(len(strange))]
+    return json.dumps(fields)
+
+
 def test_mutated_files_work_or_are_refused(opened):
     rng = np.random.default_rng(0)
-    strange = [
-        None,
-        -1,
-        0,
-        1e300,
-        10**400,
-        "x",
-        [],
-        {},
-        [[]],
-        True,
-        [[[1]]],
-        1e-300,
-        [1e308, -1e308],
-    ]
     refused = 0
     for _ in range(400):
-        fields = node = json.loads(VERSION_1)
-        while True:
-            keys = list(node) if isinstance(node, dict) else range(len(node))
-            key = keys[rng.integers(len(keys))]
-            if not isinstance(node[key], dict | list) or rng.random() < 0.2:
-                break
-            node = node[key]
-        node[key] = strange[rng.integers(len(strange))]
         try:
-            model = opened(json.dumps(fields))
+            model = opened(mutated(VERSION_1, rng))
         except ValueError as error:
             assert "\n" not in str(error)
             refused += 1
         else:
             assert np.isfinite(model.force(np.eye(5))).all()
     assert 200 < refused < 400
+
+
+@pytest.mark.parametrize("keyword", ["noise", "method"])
+def test_mutated_noise_models_and_denoisers_work_or_are_refused(opened, keyword):
+    trained = npr.load_model("trained")
+    small = {name: getattr(trained, name)[:2] for name in ("data_weight", "momentum", "shifts")}
+    small |= {n: getattr(trained, n)[:2, :1, :2] for n in ("filters", "influence", "adaptation")}
+    camera = npr.NoiseModel(sigma=3, gain=2, spectrum=[[2, 1], [1, 1]], curve=[[0, 9], [4, 9]])
+    text = to_json(camera if keyword == "noise" else trained.replace(**small))
+    rng = np.random.default_rng(0)
+    image, refused = rng.normal(5, 3, (16, 16)), 0
+    for _ in range(100):
+        try:
+            result = npr.denoise(image, **{keyword: opened(mutated(text, rng))})
+        except ValueError as error:
+            assert "\n" not in str(error)
+            refused += 1
+        else:
+            assert np.isfinite(result).all()
+    assert 30 < refused < 100
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
