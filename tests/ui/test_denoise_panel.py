@@ -47,7 +47,8 @@ def test_one_click(panel, viewer, press, wait):
     viewer.add_image(NOISY, name="photo")
     wait()
     assert panel.noise.words.value.startswith("Found even noise (sigma 2")
-    assert panel.noise.plots.variance.curves and panel.noise.plots.spectrum.curves
+    assert set(panel.noise.plots.variance.curves) == {"model", "measured"}
+    assert panel.noise.plots.spectrum.curves
     result = press()
     assert result.name == "photo denoised"
     assert np.std(result.data - CLEAN) < 8
@@ -82,11 +83,14 @@ def test_the_preview_follows_the_slice_and_equals_the_result(
 
 def test_this_slice_of_another_pair_of_axes_with_channels(panel, viewer, press):
     data = np.stack([NOISY[:60, :50], 4 * NOISY[60:120, :50]], axis=1)[..., None].repeat(5, -1)
-    viewer.add_image(data, axis_labels=("y", "c", "x", "t"))
+    viewer.add_image(
+        data,
+    )
     viewer.dims.order = (1, 3, 0, 2)
     panel.image.channel_axis.value, panel.image.whole.value = 1, False
     expected = npr.denoise(data[..., 0], channel_axis=1, rgb=False)
     np.testing.assert_array_equal(press().data, expected[..., None])
+    assert viewer.layers[-1].axis_labels[1] == "c"
 
 
 def test_chosen_axes_come_back_after_a_spell_in_view(panel, viewer):

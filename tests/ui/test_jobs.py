@@ -116,11 +116,19 @@ def test_a_call_names_the_model_as_it_was_used(panel):
     zebra, labyrinth = npr.load_model("zebra"), npr.load_model("labyrinth")
     npr.model_store["mine"] = zebra
     panel.model.value = zebra
-    code = Call(lambda model: None, panel.model.value).code
+    code = Call("load_model", panel.model.value).code
     npr.model_store["mine"] = labyrinth
     assert panel.model.value is labyrinth
-    assert eval(code.removeprefix("<lambda>"), {"npr": npr}) is zebra
+    assert eval(code, {"npr": npr}) is zebra
     assert npr.model_store.add("mine", zebra) == "mine 2"
+
+
+def test_a_destroyed_choice_stops_listening_to_the_store(viewer, qtbot):
+    destroyed, alive = ModelChoice(), ModelChoice()
+    with qtbot.waitSignal(destroyed.destroyed):
+        destroyed.deleteLater()
+    npr.model_store["mine"] = npr.load_model("zebra")
+    assert alive.currentText() == "mine"
 
 
 def test_more_jobs_than_cores_run_at_once_and_result_does_not_deadlock(viewer, wait):

@@ -103,6 +103,16 @@ def test_masks_follow_world_coordinates(viewer):
     np.testing.assert_array_equal(eval(mask.code), expected)
 
 
+def test_layers_in_different_units_share_the_slice_and_the_mask(viewer):
+    layer = viewer.add_image(STACK, scale=(2, 0.5, 0.5), units="um")
+    painted = np.zeros(STACK.shape, np.uint8)
+    painted[2, 3:6, 4:9] = 1
+    labels = viewer.add_labels(painted, scale=(2000, 500, 500), units="nm")
+    viewer.dims.set_current_step(0, 2)
+    np.testing.assert_array_equal(View(viewer, layer, whole=False).data, STACK[2])
+    np.testing.assert_array_equal(npr.layer_mask(labels, layer), painted)
+
+
 @pytest.mark.parametrize("name", ["a.ome.zarr", "a.ome.tif"])
 def test_save_result_keeps_pixel_sizes_and_axes(viewer, wait, tmp_path, name):
     Job(viewer, save_call(viewer, viewer.add_image(STACK, **PLACE), tmp_path / name)).start()

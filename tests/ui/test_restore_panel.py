@@ -40,11 +40,13 @@ def test_holes_and_a_kernel_layer(viewer, open_panel, wait):
     assert "Labels or Shapes" in panel.error.value
     viewer.add_labels(np.eye(48, 56, dtype=int), name="holes")
     panel.kernel.value = viewer.layers["psf"]
+    viewer.dims.ndisplay = 3
     panel.run()
     wait()
     assert not panel.error.value
     restored = viewer.layers["a restored"]
     assert restored.rgb
+    assert not viewer.layers["a removed"].visible
     np.testing.assert_array_equal(replay(viewer, restored), restored.data)
 
 

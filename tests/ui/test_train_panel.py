@@ -17,7 +17,6 @@ def panel(open_panel):
 def test_train_stop_continue_and_use(panel, viewer, qtbot, wait, open_panel):
     viewer.add_image(FRAMES, name="scope")
     for button in (panel.run_button, panel.continue_button):
-        panel.plot.clear()
         button.click()
         qtbot.waitUntil(lambda: bool(panel.plot.curves or panel.error.value), timeout=180_000)
         panel.job_bar.stop_button.click()

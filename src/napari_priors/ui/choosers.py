@@ -6,7 +6,7 @@ from typing import Any
 from napari.layers import Image, Labels, Shapes
 from qtpy.QtCore import QObject, QSignalBlocker, Signal
 
-from .fields import Choice, Form
+from .fields import Choice, Form, listen
 from .store import model_store
 from .views import METADATA_KEY, PREVIEW, View, axis_name, displayed_axes
 
@@ -177,7 +177,7 @@ class ModelChoice(Choice):
         super().__init__()
         self._builtin = builtin if isinstance(builtin, Mapping) else {n: n for n in builtin}
         self._kinds = tuple(kinds)
-        model_store.changed.connect(self._refresh)
+        listen(model_store.changed, self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:

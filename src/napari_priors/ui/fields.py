@@ -3,10 +3,11 @@
 import html
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from magicgui.widgets import CheckBox
-from qtpy.QtCore import QSignalBlocker, Qt, Signal
+from qtpy.QtCore import QObject, QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -21,6 +22,25 @@ from qtpy.QtWidgets import (
 def set_tooltip(widget: QWidget, text: str) -> None:
     """A tooltip that wraps, and shows its text as typed."""
     widget.setToolTip(text and f"<p>{html.escape(text)}</p>")
+
+
+@cache
+class _Relay(QObject):
+    """Passes on a psygnal signal as a Qt signal. There is one for each."""
+
+    heard = Signal()
+
+    def __init__(self, signal: Any) -> None:
+        super().__init__()
+        signal.connect(self._pass_on)
+
+    def _pass_on(self) -> None:
+        self.heard.emit()
+
+
+def listen(signal: Any, method: Callable[[], Any]) -> None:
+    """Connect a widget's method to a psygnal signal that outlives it, until Qt destroys it."""
+    _Relay(signal).heard.connect(method)
 
 
 def row(*fields: Any) -> QWidget:

@@ -8,15 +8,16 @@ from napari.layers.shapes._shapes_models import Ellipse, Line, Path, Polygon
 from scipy import ndimage
 
 from ..core.types import Array, Window
-from .views import View, full_resolution, layer_code, unwrapped, world_matrix
+from .views import View, full_resolution, layer_code, unit_factors, unwrapped, world_matrix
 
 _SHAPE_TYPES = {"ellipse": Ellipse, "line": Line, "path": Path}
 
 
 def _image_to_layer(image: Layer, drawn: Layer) -> Array:
     """The homogeneous matrix between their pixels, over the last axes, which they share."""
-    size = min(image.ndim, drawn.ndim) + 1
-    return np.linalg.solve(world_matrix(drawn)[-size:, -size:], world_matrix(image)[-size:, -size:])
+    factors = np.diag([*unit_factors(image.units, drawn.units), 1])
+    shared = np.s_[-len(factors) :, -len(factors) :]
+    return np.linalg.solve(world_matrix(drawn)[shared], factors @ world_matrix(image)[shared])
 
 
 def _from_labels(labels: Layer, matrix: Array, shape: tuple[int, ...]) -> Array:

@@ -55,10 +55,15 @@ class ResultLayers:
 
     def _add(self, image: Any, settings: dict[str, Any]) -> Image:
         slider_range = settings.pop("contrast_limits_range", None)
+        visible = settings.pop("visible", True)
         # The menus act on the selection, so it must not pass to what is unseen or soon gone.
-        is_result = settings.get("visible", True) and settings["metadata"][METADATA_KEY] != PREVIEW
+        is_result = visible and settings["metadata"][METADATA_KEY] != PREVIEW
         with nullcontext() if is_result else workarounds.keeping_selection(self._viewer):
-            layer = self._viewer.add_image(image, **settings)
+            # In 3-D, napari fails to add a flat colour image that is hidden.
+            at_first = visible or self._viewer.dims.ndisplay == 3
+            layer = self._viewer.add_image(image, visible=at_first, **settings)
+        if at_first != visible:
+            layer.visible = visible
         if layer.rgb and layer.dtype != np.uint8:
             workarounds.scale_thumbnail(layer)
         if slider_range:

@@ -1,5 +1,6 @@
 """From an image layer to an array, and from a result back to a layer that lines up with it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,23 @@ def world_matrix(layer: Layer) -> Array:
     matrix[:-1, :-1] = np.transpose([layer.data_to_world(x) - origin for x in np.eye(layer.ndim)])
     matrix[:-1, -1] = origin
     return matrix
+
+
+def unit_factors(source: Sequence[Any], target: Sequence[Any]) -> Array:
+    """For each of the last axes, what turns a position in `source` units into `target` units.
+
+    napari draws layers in nm and in µm together, but leaves each one's transforms in its own.
+    """
+    pairs = list(zip(reversed(source), reversed(target), strict=False))[::-1]
+    if not all(a == b or a.is_compatible_with(b) for a, b in pairs):
+        return np.ones(len(pairs))
+    return np.array([1 if a == b else (1 * a).m_as(b) for a, b in pairs])
+
+
+def pixel_at(viewer: Any, layer: Layer, point: Array | Sequence[float]) -> Array:
+    """Where a point of the viewer lies among a layer's pixels."""
+    factors = unit_factors(viewer.dims.units or layer.units, layer.units)
+    return layer.world_to_data(np.asarray(point)[-len(factors) :] * factors)
 
 
 def axis_name(layer: Layer, axis: int) -> str:
@@ -113,8 +131,9 @@ class View:
         self.axes = displayed_axes(viewer, layer)
         if channel_axis in self.axes:
             raise ValueError("The channel axis is one of the two in view; choose another.")
+        self._channel_axis = channel_axis
         self.kept = [a for a in range(layer.ndim) if whole or a in (*self.axes, channel_axis)]
-        point = np.rint(layer.world_to_data(viewer.dims.point)).astype(int)
+        point = np.rint(pixel_at(viewer, layer, viewer.dims.point)).astype(int)
         key: list[Any] = np.clip(point, 0, np.subtract(sizes, 1)).tolist()
         for axis in self.kept:
             key[axis] = slice(None)
@@ -178,12 +197,15 @@ class View:
         layer = self.layer
         corner = [part if isinstance(part, int) else part.start or 0 for part in self.key]
         if ndim == layer.ndim:
+            labels = list(layer.axis_labels)
+            if self._channel_axis is not None and not axis_name(layer, self._channel_axis):
+                labels[self._channel_axis] = "c"  # for later jobs, and for a saved file
             moved = layer.affine.inverse(layer.data_to_world(corner))
             return {
                 "translate": moved if any(corner) else layer.translate,
                 "affine": layer.affine.affine_matrix.copy(),
-                **{name: getattr(layer, name) for name in ("scale", "rotate", "shear")},
-                **{name: getattr(layer, name) for name in ("units", "axis_labels")},
+                "axis_labels": labels,
+                **{name: getattr(layer, name) for name in ("scale", "rotate", "shear", "units")},
             }
         # Other axes than the layer's, such as bands or steps: its last two are the plane.
         plane = np.ix_([*self.axes, -1], [*self.axes, -1])

@@ -170,6 +170,9 @@ class RestorePanel(Panel):
         view = self.image.view()
         if not any(map(self._ticked, _PROBLEMS)):
             raise ValueError("Tick at least one problem.")
+        is_trained = getattr(self.prior.value, "kind", self.prior.value) in ("denoiser", "trained")
+        if is_trained and self.add_deviation.value:
+            raise ValueError("A trained prior gives no uncertainty; untick it, or choose another.")
         expert = ("prior", "estimate", "weight", "temperature", "n_iter", "value_range")
         keywords = {name: getattr(self, name).value for name in expert}
         if self.keep_dtype.value:

@@ -8,7 +8,7 @@ from magicgui.widgets import FloatSpinBox
 from ..actions import open_panel
 from ..calls import Call
 from ..choosers import AxisChoice, ImageInput, LayerChoice, ModelChoice
-from ..fields import Choice, row
+from ..fields import Choice, seed_field
 from ..jobs import Job
 from ..panel import Panel
 from ..plot import Plot
@@ -54,12 +54,18 @@ class TrainPanel(Panel):
             ModelChoice({"the shipped model": "trained"}, kinds=["denoiser"]),
             "The model to improve. The result is never worse than it on the held-out crops.",
         )
-        self.plot = self.add(Plot(self.viewer, "seconds", "held-out gain (dB)", height=220))
+        self.seed = seed_field(self.expert)
+        self.plot = self.add(Plot(self.viewer, "seconds", "held-out gain (dB)"), 1)
         self.continue_button = self.button("Continue", self._continue, "Train this model further.")
         self.use_button = self.button("Use in Denoise", self._use, "Denoise with this model.")
         self.save_button = self.button("Save…", self._save, "Save this model as a .prior file.")
-        self._model_buttons = self.add(row(self.continue_button, self.use_button, self.save_button))
-        self._model_buttons.setEnabled(False)
+        self._model_buttons = (
+            self.add_beside_run(self.continue_button),
+            self.add_beside_run(self.save_button),
+            self.add(self.use_button),
+        )
+        for button in self._model_buttons:
+            button.setEnabled(False)
         self.model: Any = None
         self.examples.changed.connect(self._show_rows)
         self.image.changed.connect(self._show_rows)
@@ -70,6 +76,7 @@ class TrainPanel(Panel):
         keywords = {
             "minutes": round(self.minutes.value, 2),
             "start": start or self.start_model.value,
+            "rng": self.seed.value,
         }
         if self.examples.value == "repeats":
             if self.repeat_axis.value is None:
@@ -79,6 +86,7 @@ class TrainPanel(Panel):
             if self.targets.value in (None, view.layer):
                 raise ValueError("Choose the clean image that goes with the noisy one.")
             keywords["targets"] = View(self.viewer, self.targets.value)
+        self.plot.clear()
         return Call("train_denoiser", view, **keywords)
 
     def show_preview(self, job: Job, history: Any) -> None:
@@ -90,7 +98,8 @@ class TrainPanel(Panel):
 
     def show_result(self, job: Job, model: Any) -> None:
         self.model, self._name = model, model_store.add(job.name, model)
-        self._model_buttons.setEnabled(True)
+        for button in self._model_buttons:
+            button.setEnabled(True)
         self._say_gain(model.training.error_before, model.training.error_after)
         job.call.update(n_iter=model.training.iterations)
 

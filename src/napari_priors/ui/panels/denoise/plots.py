@@ -28,11 +28,12 @@ class NoisePlots(QTabWidget):
             name = lines[index].partition(":")[0] if len(parts) > 1 else ""
             lead: dict[str, Any] = {"colour": index}
             other: dict[str, Any] = {"colour": index, "legend": not name}
-            low, high = value_range if part.curve is None else part.curve[0, [0, -1]]
+            points = part.measured if part.curve is None else part.curve
+            low, high = value_range if points is None else points[0, [0, -1]]
             brightness = np.linspace(low, high, 64)
             self.variance.line(name or "model", brightness, part.variance(brightness), **lead)
-            if part.curve is not None:
-                self.variance.line(f"{name} measured".strip(), *part.curve, style="points", **other)
+            if points is not None:
+                self.variance.line(f"{name} measured".strip(), *points, style="points", **other)
             across, down = _profile(part.spectrum[0]), _profile(part.spectrum[:, 0])
             self.spectrum.line(f"{name} across".strip(), *across, **lead)
             self.spectrum.line(f"{name} down".strip(), *down, style="dashed", **other)

@@ -13,7 +13,7 @@ from ...choosers import ImageInput
 from ...jobs import Job
 from ...panel import Panel
 from ...results import ResultLayers
-from ...views import View
+from ...views import View, pixel_at
 
 _LARGEST_SIDE = 1280
 _PAN_STEP = 128
@@ -63,7 +63,7 @@ class Preview:
         viewer = self._panel.viewer
         point = np.array(viewer.dims.point)
         point[list(viewer.dims.displayed[-2:])] = viewer.scene.camera.center[-2:]
-        centre = whole.layer.world_to_data(point)
+        centre = pixel_at(viewer, whole.layer, point)
 
         def span(axis: int) -> slice:
             start = round((centre[axis] - _LARGEST_SIDE / 2) / _PAN_STEP) * _PAN_STEP
