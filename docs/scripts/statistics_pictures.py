@@ -4,7 +4,8 @@ import napari
 import numpy as np
 from napari._qt.utils import QImg2array
 from PIL import Image
-from screenshot import PICTURES, settle
+from screenshot import settle
+from sheets import PICTURES
 
 import napari_priors as npr
 from napari_priors.ui.actions import open_panel
@@ -34,7 +35,3 @@ panel = open_panel(viewer, "Statistics")
 panel.setFixedWidth(340)
 for name, statistics in SOURCES.items():
     Image.fromarray(np.hstack([page(s) for s in statistics])).save(PICTURES / f"{name}.png")
-
-photographs = [npr.sample_image(name) for name in ("camera", "astronaut", "grass", "gravel")]
-mosaic = npr.independent_filters(photographs, rng=0).mosaic.repeat(4, 0).repeat(4, 1)
-Image.fromarray(np.uint8(127.5 + 127.5 * mosaic)).save(PICTURES / "statistics-ica.png")

@@ -1,13 +1,10 @@
 """Make the pictures of docs/texture.md."""
 
-from pathlib import Path
-
 import numpy as np
-from matplotlib.figure import Figure
+from sheets import save_images
 
 import napari_priors as npr
 
-PICTURES = Path(__file__).parents[1] / "pictures"
 METHODS = ("gaussian", "heeger-bergen", "portilla-simoncelli")
 FAMILIES = {
     "all groups": (),
@@ -20,17 +17,11 @@ FAMILIES = {
 }
 
 
-def save(name, rows):
-    """Lay out rows of images, each a dict by title."""
-    figure = Figure(figsize=(2 * len(rows[0]), 2.3 * len(rows)), layout="constrained")
-    for line, row in zip(
-        figure.subplots(len(rows), len(rows[0]), squeeze=False), rows, strict=True
-    ):
-        for axes, (title, image) in zip(line, row.items(), strict=True):
-            axes.imshow(image, "gray", vmin=0, vmax=255)
-            axes.set_title(title, fontsize=10)
-            axes.set_axis_off()
-    figure.savefig(PICTURES / f"texture-{name}.jpg", dpi=105, pil_kwargs={"quality": 78})
+def second_order():
+    """Noise whose contrast comes in stripes, which neither its spectrum nor its histograms show."""
+    contrast = 25 + 22 * np.sin(np.indices((256, 256)).sum(0) * np.pi / 16)
+    noise = np.random.default_rng(0).normal(size=contrast.shape)
+    return np.uint8(np.clip(128 + contrast * noise, 0, 255))
 
 
 def synthesize(*arguments, **settings):
@@ -41,9 +32,10 @@ if __name__ == "__main__":
     brick, grass, gravel, weave, fur = map(
         npr.sample_image, ("brick", "grass", "gravel", "weave", "fur")
     )
-    kinds = {"structured": brick, "random": grass, "periodic": weave, "colour": fur}
-    save(
-        "models",
+    kinds = {"structured": brick, "random": grass, "periodic": weave}
+    kinds |= {"second-order": second_order(), "colour": fur}
+    save_images(
+        "texture-models.jpg",
         [{kind: x} | {m: synthesize(x, method=m) for m in METHODS} for kind, x in kinds.items()],
     )
     hole = np.hypot(*(np.indices(gravel.shape) - 128)) < 55
@@ -52,5 +44,9 @@ if __name__ == "__main__":
         "filled": synthesize(gravel, mask=hole),
         "half gravel, half brick": synthesize(gravel, blend_with=brick),
     }
-    save("editing", [edits])
-    save("groups", [{title: synthesize(brick, without=off) for title, off in FAMILIES.items()}])
+    save_images("texture-editing.jpg", [edits])
+    rows = [
+        {title: synthesize(example, without=off) for title, off in FAMILIES.items()}
+        for example in (brick, weave[:128, :128])
+    ]
+    save_images("texture-groups.jpg", rows)
