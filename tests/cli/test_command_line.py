@@ -134,6 +134,7 @@ def test_an_output_is_replaced_only_when_asked(run, tmp_path):
         (("denoise", "in", "-o", "out", "--axes", "ZYX"), "does not fit"),
         (("denoise", "in", "-o", "out.jpg"), ".png"),
         (("restore", "in", "-o", "out", "--mask", "none.png"), "--mask"),
+        (("train", "in", "-o", "a.prior", "--repeat-axis", "4"), "at most 1"),
         (("learn", "in", "-o", "model.json"), ".prior"),
     ],
 )

@@ -105,7 +105,7 @@ class Images:
             return source
         try:
             image = read_images(source)[0]
-            pixels = as_array(in_memory_if_small(image.data), "It")
+            pixels = as_array(in_memory_if_small(image.data))
         except (OSError, TypeError, ValueError) as error:
             if source not in self._listed:
                 raise ValueError(f"{self._name} cannot be {source.name}. {error}") from error

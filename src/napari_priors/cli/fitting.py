@@ -1,13 +1,13 @@
 """Learning a prior, or training the denoiser, from files."""
 
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import napari_priors as npr
 
 from ..api.lazy import computable
+from ..core.planes import as_array
 from ..files.image import ImageFile
 from ..files.reading import in_memory_if_small
 from .inputs import axis_index, find_files, given, open_images, progress_bar, say
@@ -26,11 +26,10 @@ def run_fitting(arguments: Namespace) -> int:
         raise ValueError(f"{output} exists; --overwrite replaces it.")
     output.parent.mkdir(parents=True, exist_ok=True)
 
-    repeats = getattr(arguments, "repeat_axis", None)
     images, clean, status = [], [], 0
     for path in files:
         try:
-            pair = [_read(each, arguments.axes, repeats) for each in (path, targets.get(path))]
+            pair = [_read(each, arguments) for each in (path, targets.get(path))]
         except Exception as error:  # one bad file must not end the run
             say(f"{path}: failed. {error}")
             status = 1
@@ -46,7 +45,10 @@ def run_fitting(arguments: Namespace) -> int:
             model: Any = npr.learn_prior(images, **options, monitor=monitor)
         else:
             options = given(arguments, "minutes", "start", "rng")
-            options |= {"targets": clean or None, "repeat_axis": 0 if repeats else None}
+            options |= {
+                "targets": clean or None,
+                "repeat_axis": 0 if arguments.repeat_axis else None,
+            }
             model = npr.train_denoiser(images, **options, monitor=monitor)
     npr.save_model(model, output)
     return status
@@ -64,9 +66,13 @@ def _targets(files: dict[Path, Path], arguments: Namespace) -> dict[Path, Path]:
     return {path: by_name[name.with_suffix("")] for path, name in files.items()}
 
 
-def _read(path: Path | None, letters: str | None, repeats: str | None) -> list[Any]:
-    images = open_images(path, letters) if path else []
-    return [array for image in images for array in _plain_arrays(image, repeats)]
+def _read(path: Path | None, arguments: Namespace) -> list[Any]:
+    images = open_images(path, arguments.axes) if path else []
+    repeats = getattr(arguments, "repeat_axis", None)
+    arrays = [array for image in images for array in _plain_arrays(image, repeats)]
+    # Known to be readable, a file is better passed by name: a folder of them then streams.
+    by_name = arguments.command == "learn" and len(images) == 1 and not arguments.axes
+    return [path] if by_name else arrays
 
 
 def _plain_arrays(image: ImageFile, repeats: str | None) -> list[Any]:
@@ -74,13 +80,12 @@ def _plain_arrays(image: ImageFile, repeats: str | None) -> list[Any]:
 
     Files of one folder may differ in their axes, and this form needs no layout keywords.
     """
-    image = replace(image, data=in_memory_if_small(image.data))
     layout, ndim = image.layout, len(image.axes)
-    first = [axis_index(image, "--repeat-axis", repeats) % ndim] if repeats else []
+    first = [axis_index(image, "--repeat-axis", repeats)] if repeats else []
     last = [*layout["axes"], *([] if layout["channel_axis"] is None else [layout["channel_axis"]])]
     if set(first) & set(last):
         raise ValueError(f"--repeat-axis {repeats} is its plane or its channels.")
-    data = computable(image.data)
+    data = computable(as_array(in_memory_if_small(image.data)))
     data = data.transpose([*first, *(a for a in range(ndim) if a not in first + last), *last])
     if layout["rgb"] or layout["channel_axis"] is None:
         return [data]

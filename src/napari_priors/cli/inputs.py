@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ..core.monitor import Monitor
+from ..core.planes import checked_axis
 from ..files.image import UNKNOWN, ImageFile
 from ..files.reading import KINDS_OF_FILE, is_image, is_zarr, read_images, walk
 
@@ -72,7 +73,7 @@ def open_images(path: Path, letters: str | None) -> list[ImageFile]:
 def axis_index(image: ImageFile, option: str, text: str) -> int:
     """The axis that a letter or a number names."""
     if text.removeprefix("-").isdecimal():
-        return int(text)
+        return checked_axis(option, int(text), len(image.axes))
     kinds = image.kinds
     if text.upper() in ("T", "Z"):
         # A plain stack does not say what its one extra axis is.
