@@ -3,6 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+from napari.layers import Labels
 
 import napari_priors as npr
 from napari_priors.files.reading import read_images
@@ -101,6 +102,13 @@ def test_masks_follow_world_coordinates(viewer):
     expected[[0, 1, 2, 4]] = False
     np.testing.assert_array_equal(mask.data, expected)
     np.testing.assert_array_equal(eval(mask.code), expected)
+
+
+def test_a_flat_drawing_over_a_huge_stack_of_channels_stays_small(viewer):
+    stack = da.zeros((1_000_000, 2, 200, 300), chunks=(1000, 1, -1, -1), dtype=np.uint8)
+    view = View(viewer, viewer.add_image(stack, visible=False), channel_axis=1)
+    mask = Mask(Labels(np.eye(200, 300, dtype=int)), view).data
+    assert (mask.shape, mask.strides[0], mask[7].sum()) == ((1_000_000, 200, 300), 0, 200)
 
 
 def test_layers_in_different_units_share_the_slice_and_the_mask(viewer):

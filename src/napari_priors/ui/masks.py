@@ -78,11 +78,14 @@ class Mask:
     @property
     def data(self) -> Array:
         mask = layer_mask(*self.layers)[self._view.key]
+        # A drawing that is repeated through a large stack must not be written out.
+        shape, drawn = list(mask.shape), mask[tuple(slice(None if s else 1) for s in mask.strides)]
         if self._channel is not None:
-            mask = mask.any(axis=self._channel)
-        if not mask.any():
+            drawn = drawn.any(axis=self._channel)
+            del shape[self._channel]
+        if not drawn.any():
             raise ValueError(f"Nothing is drawn over this image in {self.layers[0].name!r}.")
-        return mask
+        return np.broadcast_to(drawn, shape)
 
     @property
     def code(self) -> str:

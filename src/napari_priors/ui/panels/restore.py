@@ -43,7 +43,7 @@ class RestorePanel(Panel):
         self._add_damage()
         self._add_expert()
         self.plot = self.add(Plot(self.viewer, "progress (%)", "energy per pixel", height=130), 1)
-        self.plot.hide()  # until there is an energy, which only a single frame's chain has
+        self.plot.hide()  # until there is a curve, which only a single frame's chain gives
         self._energies: list[tuple[float, float]] = []
         for field in (*self.problems.values(), self.kernel):
             field.changed.connect(self.guarded(self._show_rows))
@@ -189,7 +189,7 @@ class RestorePanel(Panel):
         if preview.energy is not None:
             self._energies.append((100 * job.fraction, preview.energy))
             self.plot.line("energy", *np.transpose(self._energies), legend=False)
-            self.plot.show()
+            self.plot.setVisible(len(self._energies) > 1)
 
     def show_result(self, job: Job, result: Any) -> None:
         job.show(result)

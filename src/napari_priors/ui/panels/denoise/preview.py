@@ -17,7 +17,6 @@ from ...views import View, pixel_at
 
 _LARGEST_SIDE = 1280
 _PAN_STEP = 128
-_DEPTH_REACH = 4
 
 
 class Preview:
@@ -84,10 +83,12 @@ def _denoise_among_neighbours(
     rgb: Any = None,
 ) -> Any:
     """``denoise(image, depth_axis=depth_axis)[key]``, from only the planes nearby."""
+    from ....denoising.depth import REACH  # slow to import, so in the job's thread
+
     near = [slice(part, part + 1) if isinstance(part, int) else part for part in key]
     middle: list[Any] = [0 if isinstance(part, int) else slice(None) for part in key]
-    first = max(key[depth_axis] - _DEPTH_REACH, 0)
-    near[depth_axis] = slice(first, key[depth_axis] + _DEPTH_REACH + 1)
+    first = max(key[depth_axis] - REACH, 0)
+    near[depth_axis] = slice(first, key[depth_axis] + REACH + 1)
     middle[depth_axis] = key[depth_axis] - first
     layout = {"axes": axes, "channel_axis": channel_axis, "rgb": rgb, "depth_axis": depth_axis}
     slab = np.asarray(image[tuple(near)])
