@@ -228,3 +228,11 @@ def test_previews_carry_a_falling_energy_and_cancel_works():
 def test_bad_arguments_are_named(bad):
     with pytest.raises((ValueError, TypeError), match=next(iter(bad))):
         npr.restore(CLEAN, **bad)
+
+
+def test_clutter_that_was_blurred_with_the_scene_goes():
+    window = np.s_[100:196, 200:296]
+    cluttered = npr.sample_image("cluttered-camera")[window].astype(float)
+    image = noisy(ndimage.gaussian_filter(cluttered, 1.2), 2)
+    sharp, clear = (npr.restore(image, psf=1.2, clutter=c, rng=0) for c in (None, "branches"))
+    assert psnr(clear, CAMERA[window]) > psnr(sharp, CAMERA[window]) + 1.5

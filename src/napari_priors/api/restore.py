@@ -58,7 +58,8 @@ def restore(
     """Undo noise, stripes, clutter, holes and blur under a prior (Zhu & Mumford, eqs. 18 and 19).
 
     Name whatever damage the image has. Stripes or clutter go first, then noise, holes and blur
-    together, and sharpening comes last.
+    together, and sharpening comes last. Clutter that was blurred with the scene goes once the blur
+    is undone.
 
     Parameters
     ----------
@@ -119,8 +120,16 @@ def restore(
     seed, monitor = int(checks.generator(rng).integers(1 << 31)), as_monitor(monitor)
     monitor.report(0.0)
 
-    stages = _Stages(planes, holes.opened() if holes else planes.array, value_range, monitor)
     stripes = added and stripe_direction(added)
+    if added and not stripes and kernel is not None and estimate != "std":
+        again = partial(restore, prior=chosen, value_range=value_range, rng=seed, **planes.layout)
+        damage: dict[str, Any] = {"noise": known_noise, "mask": mask, "psf": psf}
+        sharp = again(image, **damage, estimate=estimate, monitor=monitor.part(0, 0.5))
+        last = monitor.part(0.5, 1)
+        clear = again(sharp, sigma=0, clutter=added, enhance=enhance, **expert, monitor=last)
+        return in_dtype(clear, planes.output_dtype(keep_dtype))
+
+    stages = _Stages(planes, holes.opened() if holes else planes.array, value_range, monitor)
     if stripes:
         stages.remove_stripes(stripes, expert.get("weight", 1.0))
     survey = stages.survey()
@@ -216,10 +225,7 @@ class _Stages:
     def __init__(
         self, planes: Planes, array: Any, value_range: tuple[float, float] | None, monitor: Monitor
     ) -> None:
-        self._keywords: dict[str, Any] = {
-            name: getattr(planes, name) for name in ("axes", "channel_axis", "rgb")
-        }
-        self.planes = Planes(array, **self._keywords)
+        self.planes = Planes(array, **planes.layout)
         self._units = value_range and [Units.spanning(value_range)] * planes.n_channels
         self._monitor, self._done = monitor, 0.0
 
@@ -247,7 +253,7 @@ class _Stages:
     def run(self, solve: Solver, layout: Layout, share: float) -> None:
         follow = self.part(share)
         result = map_tiles(self.planes, solve, layout.tiling, keep_dtype=False, monitor=follow)
-        self.planes = Planes(result, **self._keywords)
+        self.planes = Planes(result, **self.planes.layout)
 
     def remove_stripes(self, direction: Direction, weight: float) -> None:
         components = Components(self.survey().components.units, colour=False)

@@ -105,6 +105,11 @@ class Planes:
         frame_axes = self.axes if channel_axis is None else (channel_axis, *self.axes)
         self._frame_order = tuple(sorted(frame_axes).index(axis) for axis in frame_axes)
 
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The keywords that read another array in the same way."""
+        return {"axes": self.axes, "channel_axis": self.channel_axis, "rgb": self.rgb}
+
     def _key(self, index: int, window: Window) -> tuple[Any, ...]:
         key: list[Any] = [slice(self.n_channels)] * self.array.ndim
         key[self.axes[0]], key[self.axes[1]] = window

@@ -107,8 +107,7 @@ def map_tiles(
         together = _BLOCK_PIXELS // max(planes.shape[0] * planes.shape[1], 32 * 32)
         edges[run_axis] = tile_edges(sizes[run_axis], max(together, 1))
     margins = [margin * (len(ends) > 2) for margin, ends in zip(margins, edges, strict=True)]
-    layout = {"axes": planes.axes, "channel_axis": planes.channel_axis, "rgb": planes.rgb}
-    task = _Task(solve, layout, tuple(margins), run_axis, keep_dtype)
+    task = _Task(solve, planes.layout, tuple(margins), run_axis, keep_dtype)
     if lazy:
         return _lazily(planes, task, edges)
 
