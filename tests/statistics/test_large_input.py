@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import napari_priors as npr
+from napari_priors.statistics.pool import Pool
 
 
 def unreadable(shape):
@@ -35,3 +36,11 @@ def test_the_response_to_a_lazy_array_is_lazy():
     )
     assert (lazy.shape, lazy.dtype) == (plain.shape, plain.dtype)
     np.testing.assert_array_equal(lazy.compute(), plain)
+
+
+def test_a_pool_stays_bounded_and_weighs_its_parts_alike():
+    pool = Pool(1000)
+    for number in range(20):
+        pool.add(np.full(640, number))
+    assert len(pool) <= 1000
+    assert np.bincount(pool.rows().astype(int)).tolist() == [40] * 20

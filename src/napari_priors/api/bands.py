@@ -181,7 +181,7 @@ def band_histograms(
     n_scales = checks.integer("n_scales", n_scales, 1, MAX_SCALE + 1)
     examples = Images(images, mask=mask, axes=axes, channel_axis=channel_axis, rgb=rgb)
     samples = bands.band_samples(examples.crops(as_monitor(monitor), 1024, 32), wavelet, n_scales)
-    return {key: Histogram.of_values(values * examples.span) for key, values in samples.items()}
+    return {key: Histogram.of_values(pool.rows() * examples.span) for key, pool in samples.items()}
 
 
 def band_dependence(

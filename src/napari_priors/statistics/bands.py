@@ -11,10 +11,11 @@ from ..core.examples import Crop
 from ..core.types import Array, Shape
 from ..linear.steerable import BandKey, SteerablePyramid, max_scales
 from .fourier import large_enough
+from .pool import Pool
 
 Bands: TypeAlias = dict[BandKey, Array]
 
-_VALUES_PER_CROP = 1 << 17
+_VALUES_PER_CROP, _VALUES_PER_BAND = 1 << 17, 1 << 20
 
 
 def wavelet_bands(image: Array, wavelet: str, n_scales: int, axes: tuple[int, int]) -> Bands:
@@ -37,9 +38,9 @@ def trusted(known: Array, shape: Shape) -> Array:
 
 def band_samples(
     crops: Iterable[Crop], wavelet: str | None, n_scales: int
-) -> dict[tuple[int, int], Array]:
+) -> dict[tuple[int, int], Pool]:
     """Coefficients of each oriented band of a wavelet, or with None of the steerable pyramid."""
-    samples = defaultdict(list)
+    samples: dict[tuple[int, int], Pool] = defaultdict(lambda: Pool(_VALUES_PER_BAND))
     for values, known in large_enough(crops):
         count = min(n_scales, max_scales(values.shape))
         centred = values - values.mean(dtype=np.float64).astype(np.float32)
@@ -50,7 +51,7 @@ def band_samples(
         )
         for key, band in bands.items():
             if isinstance(key, tuple) and (inside := band[trusted(known, band.shape)]).size:
-                samples[key].append(inside[:: -(-inside.size // _VALUES_PER_CROP)])
+                samples[key].add(inside[:: -(-inside.size // _VALUES_PER_CROP)])
     if not samples:
         raise ValueError("The image must have a larger region of finite, unmasked pixels.")
-    return {key: np.concatenate(parts, dtype=np.float64) for key, parts in samples.items()}
+    return samples

@@ -14,10 +14,11 @@ from ..core.types import Array
 from ..core.units import spread_sample
 from ..linear.steerable import SteerablePyramid, max_scales
 from .bands import trusted
+from .pool import Pool
 
 N_ORIENTATIONS = 4
 NEIGHBOURS = ("position", "orientation", "scale")
-_VECTORS_PER_CROP = 1 << 18
+_VECTORS_PER_CROP, _MOST_VECTORS = 1 << 18, 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,18 +149,17 @@ def simulate_gsm(vectors: Array, rng: np.random.Generator) -> Array:
 
 def neighbourhoods(crops: Iterable[Crop], scale: int, orientation: int, distance: int) -> Array:
     """The neighbourhoods of one band in all crops that are large enough for its parent."""
-    parts = [
-        _neighbourhoods(crop, scale, orientation, distance)
-        for crop in crops
-        if max_scales(crop.values.shape) >= scale + 2
-    ]
-    if not sum(map(len, parts)):
+    pool = Pool(_MOST_VECTORS)
+    for crop in crops:
+        if max_scales(crop.values.shape) >= scale + 2:
+            pool.add(_neighbourhoods(crop, scale, orientation, distance))
+    if not pool:
         side = 16 << scale
         raise ValueError(
             f"The image must have finite, unmasked pixels over {side} x {side} or more for scale "
             f"{scale}; use a finer scale, a shorter distance or a larger region."
         )
-    return np.concatenate(parts, dtype=np.float64)
+    return pool.rows()
 
 
 def dependence(vectors: Array, n_bins: int, rng: np.random.Generator) -> dict[str, Dependence]:
