@@ -4,6 +4,7 @@ from scipy import fft, ndimage, spatial, stats
 
 import napari_priors as npr
 from napari_priors.core.threads import single_threaded
+from napari_priors.texture.palette import match_histogram
 from napari_priors.texture.seams import seam_share, without_seam
 from napari_priors.texture.synthesis import METHODS
 
@@ -228,3 +229,9 @@ def test_cancelling():
 def test_bad_arguments_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         synthesize(GRAVEL, **settings)
+
+
+def test_histograms_are_matched_by_rank():
+    values = (np.random.default_rng(0).standard_cauchy((30, 40)) ** 3).astype(np.float32).T
+    ranks = stats.rankdata(values, "ordinal").reshape(values.shape)
+    np.testing.assert_array_equal(match_histogram(values, np.arange(1, 1201)), ranks)

@@ -104,7 +104,7 @@ def texture_statistics(
     frames = []
     for index in range(planes.n_frames):
         source = Examples({"image": planes.frame(index)}, planes.rgb)
-        frames.append(grouped_statistics(source.examples[0], source.units, n_scales))
+        frames.append(grouped_statistics(source.examples[0], source.units, n_scales, monitor))
         monitor.report((index + 1) / planes.n_frames)
     first = int(planes.channel_axis is None)
     return {

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
+from ..core.monitor import Monitor
 from ..core.threads import parallel_map
 from ..core.types import Array, Shape
 from ..linear.steerable import SteerablePyramid
@@ -39,10 +40,18 @@ def weights_on(shape: Shape, known: Array) -> Array:
 class Analysis:
     """The moments that `table` asks for, of images of one shape. It remembers the last image.
 
-    With `known`, moments are taken over those pixels alone, and have no gradient.
+    With `known`, moments are taken over those pixels alone, and have no gradient. `monitor` is
+    only for cancelling.
     """
 
-    def __init__(self, shape: tuple[int, ...], n_scales: int, known: Array | None = None) -> None:
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        n_scales: int,
+        known: Array | None = None,
+        monitor: Monitor | None = None,
+    ) -> None:
+        self._check = (monitor or Monitor()).check
         n_channels, rows, columns = shape
         self.table = statistics_table(n_channels, n_scales)
         self._pyramid = SteerablePyramid((rows, columns), n_scales, N_ORIENTATIONS, is_complex=True)
@@ -95,6 +104,7 @@ class Analysis:
         turned = spectra * self._pyramid.phase
 
         def make_features(source: _Source) -> Array:
+            self._check()
             first = source.features[0]
             planes = self._scales[first.scale]
             values = np.zeros(planes.shape, np.complex64)
@@ -135,6 +145,7 @@ class Analysis:
         ]
 
         def gradient_spectrum(task: tuple[_Source, Array]) -> Array:
+            self._check()
             source, band = task
             first = source.features[0]
             planes = self._scales[first.scale]

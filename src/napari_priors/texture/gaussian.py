@@ -74,6 +74,7 @@ def model_spectrum(request: Request) -> Array:
         * _resized(_spectrum(example, request.palette.whiten(example.values)), request.shape)
         for example in request.examples
     )
+    request.monitor.check()
     half = np.array(np.asarray(spectrum)[..., : request.shape[1] // 2 + 1], np.complex64)
     half[:, 0, 0] = 0
     return half

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..core.monitor import Monitor
 from ..core.types import Array
 from .example import Example
 
@@ -23,8 +24,13 @@ def quantiles(values: Array, count: int) -> Array:
 
 def match_histogram(values: Array, wanted: Array) -> Array:
     """The sorted values `wanted`, laid out in the rank order of `values`."""
+    # Sorting integers that hold a value above its index is several times quicker than argsort.
+    bits = values.astype(np.float32, copy=False).ravel().view(np.int32)
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32
+    keys |= np.arange(keys.size)
+    keys.sort()
     matched = np.empty(values.shape, np.float32)
-    matched.reshape(-1)[np.argsort(values, axis=None)] = wanted
+    matched.reshape(-1)[keys & 0xFFFFFFFF] = wanted
     return matched
 
 
@@ -37,14 +43,16 @@ class Palette:
         with next to none are left out, so grey saved as colour has one, and a constant none.
     """
 
-    def __init__(self, examples: Sequence[Example], rng: np.random.Generator) -> None:
-        self._rng = rng
+    def __init__(
+        self, examples: Sequence[Example], rng: np.random.Generator, monitor: Monitor
+    ) -> None:
+        self._rng, self._monitor = rng, monitor
         first, *others = examples
         self._set(first.pixels)
         for other in others:
             # Each pixel moves toward its counterpart, so that a blend is no patchwork.
             mine = first.pixels[:, rng.integers(first.pixels.shape[1], size=_SAMPLE_SIZE)]
-            theirs = Palette([other], rng).match(mine, 24)
+            theirs = Palette([other], rng, monitor).match(mine, 24)
             self._set(first.share * mine + other.share * theirs)
 
     def _set(self, pixels: Array) -> None:
@@ -82,6 +90,7 @@ class Palette:
             turn = np.linalg.qr(self._rng.standard_normal((n, n), np.float32)).Q
             components = mix_channels(turn, components)
             for values, others in zip(components, mix_channels(turn, wanted), strict=True):
+                self._monitor.check()
                 values[...] = match_histogram(values, quantiles(others, values.size))
             components = mix_channels(turn.T, components)
         return self.colour(components)
@@ -93,5 +102,8 @@ class Palette:
         if self.n_components not in (2, 3):
             return image
         colours = self._pixels.T[self._rng.permutation(self._pixels.shape[1])[:_SAMPLE_SIZE]]
-        nearest = KDTree(colours).query(image.reshape(len(image), -1).T, eps=0.5)[1]
-        return colours[nearest].T.reshape(image.shape)
+        tree, pixels, nearest = KDTree(colours), image.reshape(len(image), -1).T, []
+        for start in range(0, len(pixels), _SAMPLE_SIZE):
+            self._monitor.check()
+            nearest.append(tree.query(pixels[start : start + _SAMPLE_SIZE], eps=0.5)[1])
+        return colours[np.concatenate(nearest)].T.reshape(image.shape)

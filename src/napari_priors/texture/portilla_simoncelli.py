@@ -38,7 +38,8 @@ def _target(request: Request, example: Example) -> Array:
         inside = np.zeros(components.shape[1:], bool)
         inside[*(slice(n // 6, n - n // 6) for n in components.shape[1:])] = True
         known = inside if known is None else inside & known
-    return _statistics(Analysis(components.shape, request.n_scales, known), components)
+    analysis = Analysis(components.shape, request.n_scales, known, request.monitor)
+    return _statistics(analysis, components)
 
 
 def _smoother(plane: Array, shape: Shape) -> Callable[[Array], Array]:
@@ -81,7 +82,7 @@ class _Objective:
         self._metric = metric(table, responses, counts)
         self._smooth = _smoother(patch[0], request.shape)
         self.shape = (palette.n_components, *request.shape)
-        self._analysis = Analysis(self.shape, request.n_scales)
+        self._analysis = Analysis(self.shape, request.n_scales, monitor=request.monitor)
         # Changes fade out toward a hole's edge, which would otherwise come to show as a line.
         self._freedom = None
         if (hole := request.hole) is not None:
@@ -89,11 +90,10 @@ class _Objective:
         self._spread = float(np.linalg.norm(palette.colouring[:, 0]))
 
     def _responses(self, patch: Array) -> Array:
-        analysis = Analysis(patch.shape, self._request.n_scales)
+        analysis = Analysis(patch.shape, self._request.n_scales, monitor=self._request.monitor)
         smooth, before = _smoother(patch[0], patch.shape[1:]), _statistics(analysis, patch)
         responses = []
         for _ in range(N_NUDGES):
-            self._request.monitor.check()
             nudged = patch + _NUDGE * smooth(self._request.white_noise(patch.shape))
             responses.append((_statistics(analysis, nudged) - before) / _NUDGE)
         return np.array(responses)
@@ -120,7 +120,6 @@ class _Objective:
         means = components.mean(axis=(1, 2), keepdims=True) * 0.2
         means *= "pixels" not in request.without
         del image, clipped, components  # memory peaks on the way back
-        request.monitor.check()
         residual = table.statistics(moments, _FLOOR) - self._target
         pull = self._metric(residual)
         gradient = self._analysis.pull_back(table.pull_back(moments, _FLOOR, pull))

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.monitor import Monitor
 from ..core.types import Array
 from ..core.units import Units
 from .analysis import Analysis
 from .example import Example
 
 
-def grouped_statistics(example: Example, units: Sequence[Units], n_scales: int) -> dict[str, Array]:
+def grouped_statistics(
+    example: Example, units: Sequence[Units], n_scales: int, monitor: Monitor
+) -> dict[str, Array]:
     """Each group, channel first, for the image that `example` encodes in `units`."""
     offsets, scales = np.array([(unit.offset, unit.scale) for unit in units]).T
-    analysis = Analysis(example.values.shape, n_scales, example.known)
+    analysis = Analysis(example.values.shape, n_scales, example.known, monitor)
     values = analysis.table.statistics(analysis.moments(example.values), 1e-14)
     groups = {name: values[index] for name, index in analysis.table.groups.items()}
 

@@ -67,7 +67,7 @@ class Synthesis:
         self, examples: Sequence[Example], shape: Shape, monitor: Monitor, hole: Array | None = None
     ) -> Array:
         """A (channel, row, column) texture that tiles."""
-        palette = Palette(examples, self.rng)
+        palette = Palette(examples, self.rng, monitor)
         if not palette.n_components:
             return palette.colour(np.zeros((0, *shape), np.float32))
         request = Request(
