@@ -14,8 +14,9 @@ from ..core.units import Units
 from ..gibbs.learning import sampling
 from ..gibbs.learning.minimax import Minimax, pool
 from ..gibbs.learning.tables import check_extent, check_size
+from ..linear.counting import marginals, require_responses
 from ..linear.filters import as_filter
-from ..linear.histograms import Feature, marginals, require_responses
+from ..linear.histograms import Feature
 from ..models.files import as_model
 from ..models.gibbs import MAX_STEPS, MAX_TERMS, GibbsModel, Learning
 from .features import FiltersLike, as_features, as_levels

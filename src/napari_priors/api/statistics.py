@@ -15,15 +15,9 @@ from ..gibbs.learning.sampling import adjusts_by_default, model_marginals
 from ..gibbs.learning.tables import check_extent
 from ..linear.blocks import MAX_LEVEL, block_pyramid
 from ..linear.correlation import correlate
+from ..linear.counting import marginals, require_responses
 from ..linear.filters import FilterLike, as_filter
-from ..linear.histograms import (
-    Criterion,
-    Feature,
-    Marginal,
-    criterion,
-    marginals,
-    require_responses,
-)
+from ..linear.histograms import Criterion, Feature, Marginal, criterion
 from ..models.files import as_model
 from ..models.gibbs import GibbsModel
 from ..statistics.marginal import ByFilter, Histogram, ScaleInvariance, uniform_frequencies

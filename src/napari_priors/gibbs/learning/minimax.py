@@ -8,14 +8,8 @@ import numpy as np
 
 from ...core.monitor import Monitor
 from ...core.types import Array
-from ...linear.histograms import (
-    PARTS,
-    Feature,
-    Marginal,
-    criterion,
-    distance,
-    periodic_marginals,
-)
+from ...linear.counting import periodic_marginals
+from ...linear.histograms import PARTS, Feature, Marginal, criterion, distance
 from ...models.gibbs import GibbsModel, Learning, Target, Term
 from .chains import Chains
 from .family import fit_family

@@ -9,7 +9,8 @@ from scipy import sparse
 from ...core.monitor import Monitor
 from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
-from ...linear.histograms import Feature, Marginal, periodic_marginals
+from ...linear.counting import periodic_marginals
+from ...linear.histograms import Feature, Marginal
 from ...models.gibbs import GibbsModel, Target, Term
 from .chains import Chains
 from .plan import has_small_filters, lattice_shape
