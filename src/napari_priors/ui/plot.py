@@ -20,9 +20,8 @@ from qtpy.QtWidgets import QGraphicsTextItem, QMenu, QPushButton, QVBoxLayout, Q
 from .dialogs import ask_save_path
 
 # Distinct on both themes, and to colour-blind eyes.
-COLOURS = ("#3d9be9", "#e69f00", "#00b386", "#cc79a7", "#d55e00", "#9a8cf0", "#8c8c8c")
-_KEYS = {"solid": "━━", "dashed": "╍╍", "points": "•"}
-_MOST_IN_LEGEND = 8
+COLOURS = ("#3d9be9", "#e69f00", "#00b386", "#cc79a7", "#d55e00", "#9a8cf0", "#8c8c8c", "#a3b018")
+_KEYS = {"solid": "━━", "dashed": "╸╸╸", "points": "•"}
 _EXPORT_WIDTH = 1200
 
 
@@ -195,11 +194,12 @@ class Plot(QWidget):
             for name, (ink, style, is_listed) in self._looks.items()
             if is_listed
         ]
-        text = " &nbsp; ".join(entries) if len(entries) <= _MOST_IN_LEGEND else ""
+        text = " &nbsp; ".join(entries) if len(entries) <= len(COLOURS) else ""
         self._legend.setHtml(f'<div align="right" style="font-size: 8pt">{text}</div>')
         self._legend.setTextWidth(self.width() - 4)
         top = self._legend.boundingRect().height() if text else 0
         self.item.layout.setContentsMargins(1, top + 4, 6, 4)
+        self.setMinimumHeight(self._height + max(round(top) - 20, 0))  # one row is allowed for
 
     def sizeHint(self) -> QSize:
         return QSize(280, self._height)

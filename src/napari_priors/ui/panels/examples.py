@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject, QSignalBlocker, Signal
 from qtpy.QtWidgets import QComboBox, QLineEdit
 
 from ..choosers import REGIONS, ImageInput, LayerChoice, named_channel_axis
-from ..fields import Choice, Form, Range
+from ..fields import Choice, Form, Range, listen
 from ..masks import Mask
 from ..views import View
 
@@ -132,7 +132,7 @@ class FilterField(QComboBox):
         self._suggestions = [*dict.fromkeys([*suggestions, WHOLE_BANK])]
         self._offer()
         self.setCurrentIndex(0)
-        found_banks.events.added.connect(self._offer)
+        listen(found_banks.events.added, self._offer)
         self.currentIndexChanged.connect(self.changed)
         self.lineEdit().editingFinished.connect(self.changed)
 

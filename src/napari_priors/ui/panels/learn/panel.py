@@ -66,6 +66,7 @@ class LearnPanel(Panel):
         self.model: Any = None
         self.model_name = ""
         self._chains = ResultLayers(self.viewer)
+        self.job_ended.connect(self._tidy)
         self.recipe.changed.connect(self._apply_recipe)
         self._apply_recipe()
 
@@ -98,11 +99,6 @@ class LearnPanel(Panel):
 
     def save(self) -> None:
         self.save_model(self.model, self.model_name)
-
-    def start(self, call: Call, suffix: str | None = None, on_result: Any = None) -> Job:
-        job = super().start(call, suffix, on_result)
-        job.ended.connect(self._tidy)
-        return job
 
     def _tidy(self) -> None:
         """Take away what showed the work in progress."""

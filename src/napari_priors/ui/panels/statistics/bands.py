@@ -152,11 +152,11 @@ class DependencePage(Page):
         self.orientation = self.setting("Band", Choice(_STEERABLE), "The steerable band's angle.")
         self.neighbour = self.option(
             "Neighbour in",
-            Choice(["scale", "orientation", "position"]),
-            "The parent, the band at right angles, or a coefficient nearby in the same band.",
+            Choice(["position", "orientation", "scale"]),
+            "A coefficient nearby in the same band, the band at right angles, or the parent.",
         )
         self.distance = self.setting(
-            "Distance", SpinBox(value=2, min=1, max=64), "How far the neighbour in position lies."
+            "Distance", SpinBox(value=4, min=1, max=64), "How far the neighbour in position lies."
         )
         self.plots = [self.add(Plot(self.viewer, height=130)) for _ in range(2)]
         self.neighbour.changed.connect(self._offer_distance)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from qtpy.QtWidgets import QLabel
 
 from ...calls import Call
 from ...fields import Choice
@@ -59,6 +60,11 @@ class StatisticsPanel(Panel):
         for page in self._pages.values():
             page.turn_to(page is current)
         self._fold.setVisible(current.uses_levels)  # it holds only the value range
+        # The page has a form of its own, whose fields should line up with those above.
+        labels = [label for label in self.form.findChildren(QLabel) if label.buddy()]
+        width = max(label.fontMetrics().horizontalAdvance(label.text()) for label in labels)
+        for label in labels:
+            label.setMinimumWidth(width + 12)
 
     def make_call(self) -> Call:
         self.cancel_side_job("update")
