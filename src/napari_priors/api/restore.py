@@ -124,9 +124,9 @@ def restore(
     if added and not stripes and kernel is not None and estimate != "std":
         again = partial(restore, prior=chosen, value_range=value_range, rng=seed, **planes.layout)
         damage: dict[str, Any] = {"noise": known_noise, "mask": mask, "psf": psf}
-        sharp = again(image, **damage, estimate=estimate, monitor=monitor.part(0, 0.5))
+        sharp = again(image=image, **damage, estimate=estimate, monitor=monitor.part(0, 0.5))
         last = monitor.part(0.5, 1)
-        clear = again(sharp, sigma=0, clutter=added, enhance=enhance, **expert, monitor=last)
+        clear = again(image=sharp, sigma=0, clutter=added, enhance=enhance, **expert, monitor=last)
         return in_dtype(clear, planes.output_dtype(keep_dtype))
 
     stages = _Stages(planes, holes.opened() if holes else planes.array, value_range, monitor)
