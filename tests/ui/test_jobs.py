@@ -24,7 +24,7 @@ IMAGE = np.random.default_rng(0).random((20, 30))
 
 def endless(image, monitor):
     while not monitor.stopping:
-        monitor.report(0.5, lambda: image / 2)
+        monitor.report(0.01, lambda: image / 2)
         time.sleep(0.005)
     return image / 4
 

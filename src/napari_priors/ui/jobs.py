@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QObject, Qt, Signal
@@ -13,12 +14,16 @@ from qtpy.QtCore import QObject, Qt, Signal
 from ..core.monitor import Cancelled, Monitor
 from .calls import Call
 from .lazy import with_levels
+from .pacing import Pacer
 from .results import ResultLayers
 from .store import is_model, model_store
 from .views import unwrapped
 
 Handler = Callable[["Job", Any], Any]
-_PREVIEW_SHARE = 0.1  # of the time
+_QUICK_JOB_MS = 400  # it ends before a progress bar could do more than flicker
+_WORTH_A_PREVIEW = 3.0  # seconds of work
+# Shares of the time.
+_PROGRESS_SHARE, _PREVIEW_SHARE, _WATCHED_SHARE = 0.03, 0.06, 0.5
 running: set["Job"] = set()
 
 
@@ -57,19 +62,21 @@ class Job(QObject):
     """Runs a call in the background. Handlers and signals run in the window's thread.
 
     Removing an input layer or a live result, or closing the viewer, cancels the job. A job that
-    is cancelled or fails leaves no layer behind.
+    is cancelled or fails leaves no layer behind. `on_preview` gets only the previews that there is
+    time to draw; `note_preview` gets each one, in the job's thread.
 
     Attributes
     ----------
     future : gives the function's own result, and resolves in the job's thread.
     fraction : how much of it is done.
+    preview : the latest one, shown or not, or None.
     steered : set it when the user changes a running job, so that its results say so.
     """
 
     progressed = Signal(float)
     failed = Signal(str)
     ended = Signal()
-    _news = Signal()
+    _finished = Signal()
 
     def __init__(
         self,
@@ -79,17 +86,21 @@ class Job(QObject):
         *,
         on_result: Handler = show_default,
         on_preview: Handler | None = None,
+        note_preview: Handler | None = None,
     ) -> None:
         super().__init__()
         self.viewer, self.call, self.suffix = unwrapped(viewer), call, suffix
-        self.steered = self._worked = self._replaces_source = False
+        self.steered = self._replaces_source = False
         self.monitor = Monitor(self._post_progress, self._post_preview if on_preview else None)
         self.future = JobFuture(self.monitor)
         self._on_result, self._on_preview = on_result, on_preview
+        self._note_preview = note_preview
         self._results = ResultLayers(self.viewer)
-        self.fraction, self._previews = 0.0, list[Any]()
-        self._next_preview = 0.0
-        self._posted = threading.Event()
+        self.fraction, self._began = 0.0, time.monotonic()
+        self.preview: Any = None
+        self._preview_is_new = False
+        self._progress = Pacer(self, self._show_progress, _PROGRESS_SHARE)
+        self._previews = Pacer(self, self._show_preview, _PREVIEW_SHARE)
         # Not a pool: Qt's has one thread a core, so a third job would wait unseen.
         self._thread = threading.Thread(target=self._work, name="napari-priors job", daemon=True)
 
@@ -114,11 +125,17 @@ class Job(QObject):
 
     def start(self) -> "Job":
         running.add(self)
-        self._news.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.viewer.layers.events.removed.connect(self._layer_removed)
         self.viewer.window._qt_window.destroyed.connect(self.cancel)
+        self._progress.start(_QUICK_JOB_MS)
+        self._previews.start(_QUICK_JOB_MS)
         self._thread.start()
         return self
+
+    def put_previews_first(self) -> None:
+        """Draw as often as the window can, for a job that is there to be watched."""
+        self._previews.share = _WATCHED_SHARE
 
     def cancel(self) -> None:
         """End the job, with no result."""
@@ -162,50 +179,46 @@ class Job(QObject):
         except BaseException as error:
             if self.future.set_running_or_notify_cancel():
                 self.future.set_exception(error)
-        self._worked = True
-        self._news.emit()
+        self._finished.emit()
 
     def _post_progress(self, fraction: float) -> None:
         self.fraction = fraction
-        # One message at a time, so that a fast job cannot flood the window.
-        if not self._posted.is_set():
-            self._posted.set()
-            self._news.emit()
 
     def _post_preview(self, preview: Any) -> None:
-        self._previews = [preview]
-        self._post_progress(self.fraction)
+        self.preview, self._preview_is_new = preview, True
+        if self._note_preview:
+            self._note_preview(self, preview)
 
-    def _deliver(self) -> None:
-        self._posted.clear()
-        if self not in running:
-            return
-        finished, succeeded = self._worked, False
-        if finished:
-            running.discard(self)
+    def _handle(self, handler: Callable[[], Any]) -> bool:
+        """Whether `handler` ran well. An error ends the job."""
         try:
             self.monitor.check()
-            if finished:
-                self.future.result()  # raises the job's error
-                self._on_result(self, self._to_show)
-                succeeded = True
-            else:
-                self.progressed.emit(self.fraction)
-                self._show_preview()
+            handler()
         except Cancelled:
-            pass
+            return False
         except Exception as error:
             self.cancel()
             self.failed.emit(error_sentence(error))
-        if finished:
-            self._end(succeeded)
+            return False
+        return True
+
+    def _deliver(self) -> None:
+        def show_result() -> None:
+            self.future.result()  # raises the job's error
+            self._on_result(self, self._to_show)
+
+        running.discard(self)
+        self._end(self._handle(show_result))
+
+    def _show_progress(self) -> None:
+        if self in running:
+            self.progressed.emit(self.fraction)
 
     def _show_preview(self) -> None:
-        began = time.monotonic()
-        if self._previews and self._on_preview and began >= self._next_preview:
-            self._on_preview(self, self._previews.pop())
-            # Drawing holds the GIL, so where it is slow it must be rare or it slows the job.
-            self._next_preview = began + (time.monotonic() - began) / _PREVIEW_SHARE
+        is_long = time.monotonic() - self._began > _WORTH_A_PREVIEW * self.fraction
+        if self in running and self._on_preview and self._preview_is_new and is_long:
+            self._preview_is_new = False
+            self._handle(partial(self._on_preview, self, self.preview))
 
     def _end(self, succeeded: bool) -> None:
         self.viewer.layers.events.removed.disconnect(self._layer_removed)
@@ -215,6 +228,7 @@ class Job(QObject):
         elif view and self.layer is not None and self._replaces_source:
             self._results.join_composite(self.suffix, view.layer)
         self.ended.emit()
+        self.preview = None
         self.deleteLater()
 
     def _layer_removed(self, event: Any) -> None:

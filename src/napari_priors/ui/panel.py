@@ -64,9 +64,6 @@ class Panel(QWidget):
         self.copy_button.clicked.connect(self.copy_call)
         self.save_result_button = SaveButton(self.viewer)
         self.job_bar = JobBar(self.can_stop)
-        # A quick job ends before its progress bar could do more than flicker.
-        self._slow_job = _SettleTimer(self)
-        self._slow_job.timeout.connect(lambda: self._show_running(True))
         self._lay_out()
         self.viewer.events.theme.connect(self._apply_theme)
         self._apply_theme()
@@ -81,6 +78,9 @@ class Panel(QWidget):
     def make_call(self) -> Call:
         """The call that Run starts."""
         raise NotImplementedError
+
+    def note_preview(self, job: Job, preview: Any) -> None:
+        """Keep what a plot needs of each preview. It runs in the job's thread, so use no widget."""
 
     def show_preview(self, job: Job, preview: Any) -> None:
         """Show the work so far. By default an image becomes a live layer."""
@@ -152,12 +152,17 @@ class Panel(QWidget):
 
         self.status.value = ""
         self.job = job = Job(
-            self.viewer, call, suffix or self.suffix, on_result=finish, on_preview=self.show_preview
+            self.viewer,
+            call,
+            suffix or self.suffix,
+            on_result=finish,
+            on_preview=self.show_preview,
+            note_preview=self.note_preview,
         )
         job.failed.connect(self.show_error)
         job.ended.connect(self._job_ended)
         self.job_bar.follow(job)
-        self._slow_job.restart()
+        job.progressed.connect(self._job_is_slow)
         return job.start()
 
     def compute(self, key: str, call: Call, on_result: Handler) -> Job:
@@ -237,9 +242,11 @@ class Panel(QWidget):
         self._buttons.setVisible(not running)
         self.job_bar.setVisible(running)
 
+    def _job_is_slow(self) -> None:
+        self._show_running(True)
+
     def _job_ended(self) -> None:
         self.job = None
-        self._slow_job.stop()
         self._show_running(False)
         self.job_ended.emit()
 

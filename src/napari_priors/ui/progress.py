@@ -3,14 +3,12 @@
 from typing import Any
 
 from napari.utils.notifications import show_error
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
 
 from .fields import Text
 from .jobs import Job
 
 _STEPS = 1000
-_QUICK_JOB_MS = 200
 
 
 class JobBar(QWidget):
@@ -32,7 +30,7 @@ class JobBar(QWidget):
         self.stop_button.setVisible(can_stop)
 
     def follow(self, job: Job) -> None:
-        self.bar.setValue(0)
+        self._advance(job.fraction)
         job.progressed.connect(self._advance)
         self.stop_button.clicked.connect(job.stop)
         self.cancel_button.clicked.connect(job.cancel)
@@ -52,7 +50,8 @@ def show_in_status_bar(job: Job, can_stop: bool = False) -> None:
     """Give a job a progress bar and a Cancel button there, unless it is quick."""
     status_bar: Any = job.viewer.window._qt_window.statusBar()
 
-    def add_bar() -> None:
+    def add_bar(_: float) -> None:
+        job.progressed.disconnect(add_bar)
         bar = JobBar(can_stop)
         bar.row.insertWidget(0, Text(job.name[-40:], wrap=False))
         bar.bar.setFixedWidth(140)
@@ -60,8 +59,4 @@ def show_in_status_bar(job: Job, can_stop: bool = False) -> None:
         job.ended.connect(bar.deleteLater)
         status_bar.insertPermanentWidget(1, bar)
 
-    timer = QTimer(job)
-    timer.setSingleShot(True)
-    timer.timeout.connect(add_bar)
-    timer.start(_QUICK_JOB_MS)
-    job.ended.connect(timer.stop)
+    job.progressed.connect(add_bar)

@@ -158,6 +158,12 @@ class GradePanel(Panel):
         shape = [256 if side.value is None else side.value for side in (self.rows, self.columns)]
         return Call("grade", steering, shape=tuple(shape), **settings)
 
+    def start(self, call: Call, suffix: str | None = None, on_result: Any = None) -> Job:
+        job = super().start(call, suffix, on_result)
+        if self.endless.value:
+            job.put_previews_first()
+        return job
+
     def show_result(self, job: Job, result: Any) -> None:
         view = job.call.view
         is_stack = view is not None and len(view.kept) > 2 + ("channel_axis" in view.layout)

@@ -184,15 +184,22 @@ class RestorePanel(Panel):
         self.plot.hide()
         return super().start(call, suffix, on_result)
 
-    def show_preview(self, job: Job, preview: Any) -> None:
-        job.show(preview.image)
+    def note_preview(self, job: Job, preview: Any) -> None:
         if preview.energy is not None:
             self._energies.append((100 * job.fraction, preview.energy))
-            self.plot.line("energy", *np.transpose(self._energies), legend=False)
-            self.plot.setVisible(len(self._energies) > 1)
+
+    def _plot_energies(self) -> None:
+        if len(energies := self._energies.copy()) > 1:
+            self.plot.line("energy", *np.transpose(energies), legend=False)
+            self.plot.show()
+
+    def show_preview(self, job: Job, preview: Any) -> None:
+        job.show(preview.image)
+        self._plot_energies()
 
     def show_result(self, job: Job, result: Any) -> None:
         job.show(result)
+        self._plot_energies()
         if self.add_removed.value:
             show_removed(self, job, result, visible=False)
         if self.add_deviation.value:

@@ -80,7 +80,6 @@ class TexturePanel(Panel):
             for name, tip in _GROUPS.items()
         }
         self.plot = self.add(Plot(self.viewer))
-        self._errors: list[float] = []
         self.plot.set_axes("step", "error", log_y=True)
         for field in (self.method, self.hole, self.other):
             field.changed.connect(self.guarded(self._show_rows))
@@ -134,13 +133,12 @@ class TexturePanel(Panel):
 
     def show_preview(self, job: Job, preview: Any) -> None:
         job.show(preview.image)
-        self._errors = preview.errors
-        self._plot_errors()
+        self._plot_errors(job)
 
     def show_result(self, job: Job, result: Any) -> None:
         job.show(result)
-        self._plot_errors()
+        self._plot_errors(job)
 
-    def _plot_errors(self) -> None:
-        errors = self._errors.copy()
+    def _plot_errors(self, job: Job) -> None:
+        errors = job.preview.errors.copy() if job.preview else []
         self.plot.line("error", range(1, len(errors) + 1), errors, legend=False)

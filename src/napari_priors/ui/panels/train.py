@@ -97,6 +97,8 @@ class TrainPanel(Panel):
         self._say_gain(errors[0], errors.min())
 
     def show_result(self, job: Job, model: Any) -> None:
+        if job.preview is not None:
+            self.show_preview(job, job.preview)
         self.model, self._name = model, model_store.add(job.name, model)
         for button in self._model_buttons:
             button.setEnabled(True)

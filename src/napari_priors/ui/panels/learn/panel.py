@@ -121,8 +121,7 @@ class LearnPanel(Panel):
             job.steered = True
         elif job.monitor.stopping:
             job.call.update(n_sweeps=record.n_sweeps - (start.learning.n_sweeps if start else 0))
-        # A job too quick to preview must not show the histograms of the one before.
-        synthesized = [] if self.plots.model is self.model else self.plots.synthesized
+        synthesized = job.preview.histograms if job.preview else []
         self.model = model
         # Continuing improves the model in place, unless it was edited meanwhile.
         if start and model_store.get(self.model_name) is start:
