@@ -9,6 +9,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -54,33 +55,43 @@ def write_section(name, paragraphs):
     PAGE.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
+def run(name, function, write):
+    """Run one benchmark, and return whether it met all its bounds."""
+    print(name, flush=True)
+    start, paragraphs, figures = time.perf_counter(), [inspect.getdoc(function)], []
+    for item in function():
+        if isinstance(item, Table):
+            body = [(label, *map(number, values)) for label, *values in item.rows]
+            paragraphs.append(markdown(item.header, body))
+            print(paragraphs[-1], flush=True)
+        else:
+            figures.append(item)
+            print(*cells(item), sep=" | ", flush=True)
+    if figures:
+        paragraphs.append(markdown(("Figure", "Value", "Target"), map(cells, figures)))
+    print(f"({time.perf_counter() - start:.0f} s)\n", flush=True)
+    if write:
+        write_section(name, paragraphs)
+    return all(figure.met for figure in figures)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help="module or module.benchmark; by default all")
     parser.add_argument("--write", action="store_true", help="update docs/figures.md")
     parser.add_argument("--list", action="store_true", help="only name the benchmarks")
     arguments = parser.parse_args()
-    all_met = True
-    for name, function in find(arguments.names):
-        print(name, flush=True)
-        if arguments.list:
-            continue
-        start, paragraphs, rows = time.perf_counter(), [inspect.getdoc(function)], []
-        for item in function():
-            if isinstance(item, Table):
-                body = [(label, *map(number, values)) for label, *values in item.rows]
-                paragraphs.append(markdown(item.header, body))
-                print(paragraphs[-1], flush=True)
-            else:
-                rows.append(cells(item))
-                all_met &= item.met
-                print(*rows[-1], sep=" | ", flush=True)
-        if rows:
-            paragraphs.append(markdown(("Figure", "Value", "Target"), rows))
-        print(f"({time.perf_counter() - start:.0f} s)\n", flush=True)
-        if arguments.write:
-            write_section(name, paragraphs)
-    return 0 if all_met else 1
+    found = dict(sorted(find(arguments.names), key=lambda pair: pair[0].endswith("speed")))
+    if not found:
+        parser.error("no benchmark has that name; see --list")
+    if arguments.list:
+        return print(*found, sep="\n")
+    if len(found) == 1:
+        return 0 if run(*found.popitem(), arguments.write) else 1
+    # A process for each, so that no peer's threads or memory weigh on the next.
+    command = [sys.executable, "-m", "benchmarks", *["--write"] * arguments.write]
+    missed = [name for name in found if subprocess.call([*command, name], cwd=ROOT)]
+    return f"Missed or failed: {', '.join(missed)}" if missed else 0
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """The plugin in a real napari window, each scenario in a new process."""
 
+import ctypes
 import gc
 import tempfile
+import threading
 import time
 from unittest import mock
 
@@ -11,19 +13,15 @@ import napari_priors as npr
 
 from .common import Figure, Table, best_time, in_new_process, unseen_picture
 
-# What each panel's fields are set to, to keep its job short.
-PANELS = {
-    "Denoise": {},
-    "Restore": {},
-    "Statistics": {},
-    "Grade": {},
-    "Texture": {"n_iter": 30},
-    "Learn": {},
-}
+# A panel, the side of the picture, whether it is colour, and the fields that differ from default.
 PANEL_CASES = [
-    *((name, side, False) for name in PANELS for side in (64, 512)),
-    *((name, 512, True) for name in ("Denoise", "Statistics")),
-    *((name, 4096, False) for name in ("Denoise", "Statistics")),
+    *((name, n, False, {}) for name in ("Denoise", "Statistics") for n in (64, 512, 4096)),
+    *((name, 512, True, {}) for name in ("Denoise", "Statistics")),
+    *(("Restore", side, colour, {}) for side, colour in ((64, False), (512, False), (512, True))),
+    *(("Grade", side, False, {"rows": side, "columns": side}) for side in (64, 512, 1024)),
+    ("Texture", 64, False, {}),
+    ("Texture", 256, False, {}),
+    ("Learn", 512, False, {}),
 ]
 
 
@@ -99,15 +97,16 @@ def bench_first_result_speed():
         yield Figure(f"{way}, longest freeze", max(cold[1], warm[1]), "s", at_most=0.5)
 
 
-def panel_times(name, side, colour):
+def panel_times(name, side, colour, fields):
     """The best times of a panel's job, less napari's `add_image`, and of its function alone."""
     from napari.components import ViewerModel
+    from qtpy.QtCore import QEventLoop
 
     from napari_priors.ui.actions import open_panel
 
     viewer = viewer_with(unseen_picture(side, colour))
     panel = open_panel(viewer, name)
-    for field, value in PANELS[name].items():
+    for field, value in fields.items():
         getattr(panel, field).value = value
     add_image, adding, ends = ViewerModel.add_image, [], []
 
@@ -126,7 +125,9 @@ def panel_times(name, side, colour):
         job = panel.job
         assert job, panel.error.value
         job.ended.connect(lambda: ends.append(time.perf_counter() - sum(adding)))
-        spin(lambda: ends)
+        loop = QEventLoop()  # polling would take the GIL from the job
+        job.ended.connect(loop.quit)
+        loop.exec()
         assert not panel.error.value, panel.error.value
         if panel.job:  # Learn goes on to draw a sample
             panel.job.cancel()
@@ -136,7 +137,7 @@ def panel_times(name, side, colour):
         return ends[0] - start, alone
 
     with mock.patch.object(ViewerModel, "add_image", timed_add_image):
-        times, deadline = [], time.perf_counter() + 6
+        times, deadline = [], time.perf_counter() + 4
         while len(times) < 2 or time.perf_counter() < deadline:
             times.append(once())
     viewer.close()
@@ -155,7 +156,7 @@ def bench_panel_speed():
     30 ms, whichever is more.
     """
     rows, shares = [], {}
-    for (name, side, colour), *times in in_new_process(all_panel_times):
+    for (name, side, colour, _), *times in in_new_process(all_panel_times):
         panel, alone = (1000 * each for each in times)
         rows.append([f"{name}, {side}{', colour' * colour}", alone, panel - alone])
         shares.setdefault(name, []).append(100 * (panel - alone) / max(0.2 * alone, 30))
@@ -188,17 +189,15 @@ def many_jobs(count, warm_up):
     viewer = viewer_with(image)
     panel = open_panel(viewer, "Denoise")
 
-    def use(rounds, with_job):
+    def use(rounds):
         for number in range(rounds):
             layer = viewer.add_image(image + number)
-            if not with_job:
-                viewer.add_image(image - number)
-            elif number % 2:
+            if number % 2:
                 panel.run()
                 cancel = panel.job.cancel
             else:
                 cancel = npr.submit(npr.denoise, layer, method="gsm").cancel
-            if with_job and number % 5 == 0:
+            if number % 5 == 0:
                 cancel()
             elif number % 5 == 1:
                 viewer.layers.remove(layer)
@@ -206,19 +205,25 @@ def many_jobs(count, warm_up):
             del viewer.layers[1:]
         settle()
         gc.collect()
-        return np.array([psutil.Process().memory_info().rss, psutil.Process().num_threads()])
+        process = psutil.Process()
+        resident = process.memory_info().rss
+        ctypes.CDLL(None).malloc_trim(0)
+        threads = threading.active_count(), process.num_threads()
+        return np.array([resident, process.memory_info().rss, *threads])
 
-    before, after = use(warm_up, True), use(count, True)
-    return [*(after - before).tolist(), int((use(count, False) - after)[0])]
+    before = use(warm_up)
+    return (use(count) - before).tolist()
 
 
 def bench_many_jobs():
     """200 jobs on 512 x 512 layers in one viewer, after 40 to warm up, from the panel and the
     console in turn. A fifth are cancelled, a fifth lose their input layer, and all layers are
-    deleted. Keeping each job's input and result would cost 400 MB.
+    deleted. Keeping each job's input and result would cost 400 MB. glibc holds on to some freed
+    memory for reuse, so the bound is on what stays after `malloc_trim`. Qt starts and ends two
+    threads of its own as it draws.
     """
-    memory, threads, napari_alone = in_new_process(many_jobs, 200, 40)
-    yield Figure("Growth in memory", memory / 1e6, "MB")
-    yield Figure("Growth from the same layers with no job", napari_alone / 1e6, "MB")
-    yield Figure("Growth due to the jobs", (memory - napari_alone) / 1e6, "MB", at_most=20)
-    yield Figure("Growth in threads", threads, at_most=0)
+    resident, trimmed, ours, threads = in_new_process(many_jobs, 200, 40)
+    yield Figure("Growth in resident memory", resident / 1e6, "MB")
+    yield Figure("Growth in memory in use", trimmed / 1e6, "MB", at_most=20)
+    yield Figure("Growth in Python's threads", ours, at_most=0)
+    yield Figure("Growth in all threads", threads)
