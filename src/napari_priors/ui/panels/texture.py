@@ -109,7 +109,6 @@ class TexturePanel(Panel):
         if view.layer.rgb:  # napari takes floating-point colour to run from 0 to 1
             settings["keep_dtype"] = True
         self.plot.clear()
-        self._errors = []
         self.suffix = "texture" if self.hole.value is None else "filled"
         if self.hole.value is not None:
             return Call("synthesize_texture", view, mask=Mask(self.hole.value, view), **settings)
