@@ -62,6 +62,7 @@ CALLS = {
 }
 # These measure a sample of a large image, so they are timed on one whatever they cost.
 SAMPLING = ("train_denoiser", "learn_prior", "independent_filters")
+LIMITED = ("texture_statistics", "synthesize_texture, 10")  # to 2048 x 2048
 LONGEST = 0.3  # seconds at 512 x 512, for a call that is timed at 64 times the area too
 
 
@@ -74,9 +75,9 @@ def seconds(call):
 def bench_function_speed():
     """Warm calls on scikit-image's stained tissue, which nothing was tuned on, mirrored out to
     size, as uint8 under noise of sigma 10. Times are in ms, by the image's side. Calls have their
-    defaults unless a number of steps is named; a call of over 0.3 s at 512 is left out at 4096.
-    Growth is the time per grey pixel at 4096 over that at 512: 1 is linear, and functions that
-    sample a large image stay below it.
+    defaults unless a number of steps is named; a call of over 0.3 s at 512 is left out at 4096,
+    as are those limited to 2048. Growth is the time per grey pixel at 4096 over that at 512: 1 is
+    linear, and functions that sample a large image stay below it.
     """
     pictures = {(n, colour): unseen_picture(n, colour) for colour in (False, True) for n in SIDES}
     rows = []
@@ -85,6 +86,8 @@ def bench_function_speed():
         for (side, colour), picture in pictures.items():
             if side == 64:
                 call(picture)
+            if side == 4096 and name.startswith(LIMITED):
+                continue
             if side < 4096 or times[512, colour] < 1000 * LONGEST or name.startswith(SAMPLING):
                 times[side, colour] = 1000 * seconds(partial(call, picture))
         large = times[4096, False]

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 from skimage.measure import block_reduce
 
 from napari_priors.linear.blocks import block_mean
 from napari_priors.linear.correlation import correlate
 from napari_priors.linear.filters import as_filter, filter_bank
+from napari_priors.linear.taper import tukey
 
 
 @pytest.mark.parametrize(
@@ -54,3 +55,8 @@ def test_correlation_is_scipys(name, shape):
     origin = [side % 2 - 1 for side in weights.shape]
     expected = ndimage.correlate(images, weights, origin=origin, axes=(-2, -1))
     np.testing.assert_allclose(correlate(images, weights), expected, atol=1e-12)
+
+
+def test_the_taper_is_scipys():
+    expected = signal.windows.tukey(41, 0.3)
+    np.testing.assert_allclose(tukey(np.linspace(0, 1, 41), 0.3), expected, atol=1e-12)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 import numpy as np
-from scipy import fft, signal
+from scipy import fft
 
 from ..core.examples import Crop
 from ..core.monitor import Monitor
 from ..core.threads import parallel_map
 from ..core.types import Array, Shape
+from ..linear.taper import tukey
 from .marginal import moments_of
 
 SMALLEST_SIDE = 16
@@ -68,7 +69,7 @@ def power_spectrum(crops: Iterable[Crop]) -> PowerSpectrum:
     """Welch's estimate under a Tukey window."""
     sums = np.zeros((3, _N_BINS + 1))
     for values, known in large_enough(crops):
-        window = np.outer(*(signal.windows.tukey(side, 0.5, sym=False) for side in values.shape))
+        window = np.outer(*(tukey(np.arange(side) / side, 0.5) for side in values.shape))
         centred = values - np.average(values.astype(np.float64), weights=window)
         spectrum = fft.rfft2(centred * window) * bool(np.ptp(values))
         rings, sizes, logs = _rings(values.shape)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 from ...core.types import Array
+from ...linear.taper import tukey
 from ...models.noise import NoiseModel
 from ...models.spectrum import interpolation
 from ..frames import Patch
@@ -31,7 +32,7 @@ def measured_spectrum(residuals: Sequence[Array], weights: Sequence[Array], side
 
 def taper(shape: tuple[int, ...]) -> Array:
     """A window that keeps a plane's borders from leaking into its spectrum."""
-    return np.outer(*(signal.windows.tukey(length + 2, 0.3)[1:-1] for length in shape))
+    return np.outer(*(tukey(np.linspace(0, 1, n + 2)[1:-1], 0.3) for n in shape))
 
 
 def _table_side(n_pixels: int) -> int:

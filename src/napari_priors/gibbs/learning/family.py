@@ -1,7 +1,7 @@
 """The paper's family of potentials, fitted to a learned curve (Fig. 7)."""
 
 import numpy as np
-from scipy import optimize
+import scipy  # optimize loads on first use, and most learning never needs it
 
 from ...core.types import Array
 from ...models.potentials import Potential, ZhuMumford
@@ -25,5 +25,5 @@ def fit_family(potential: Potential, responses: Array, frequencies: Array) -> Zh
 
     bounds = [-100, 0.1, 0.3, -1e4, -np.inf], [100, 100, 4, 1e4, np.inf]
     starts = ([a, 4, 1.5, np.clip(commonest, -1e3, 1e3), 0] for a in (2, -2))
-    fits = (optimize.least_squares(misfit, x, bounds=bounds, diff_step=1e-4) for x in starts)
+    fits = (scipy.optimize.least_squares(misfit, x, bounds=bounds, diff_step=1e-4) for x in starts)
     return member(min(fits, key=lambda fit: fit.cost).x)

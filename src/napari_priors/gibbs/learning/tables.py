@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import signal
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core.types import Array, Shape
 from ...core.units import N_LEVELS
@@ -123,8 +123,9 @@ class FixedFeature:
     def effect(self, size: int, shape: Shape) -> Array:
         """The weight of an aligned block in the responses from its cell on, in a map of `shape`."""
         cell = 1 << self.level
-        box = np.full((max(size // cell, 1),) * 2, min(size, cell) ** 2)
-        effect = signal.convolve2d(self.weights[::-1, ::-1], box)
+        n = max(size // cell, 1)
+        boxes = sliding_window_view(np.pad(self.weights[::-1, ::-1], n - 1), (n, n))
+        effect = boxes.sum(axis=(2, 3)) * min(size, cell) ** 2
         # On a lattice smaller than the filter, the block meets a response more than once.
         folded, (rows, columns) = np.zeros(shape), np.indices(effect.shape)
         np.add.at(folded, (rows % shape[0], columns % shape[1]), effect)

@@ -7,6 +7,7 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ....core.types import Array
+from ....gibbs.learning.family import fit_family
 from ...fields import Choice, Form
 from ...panel import Panel
 from ...plot import Plot
@@ -60,9 +61,6 @@ class LearningPlots(QWidget):
         self.potentials.line(term.label, responses, term.potential.energy(responses), colour=index)
         if self.term.value is None or self.model.learning.fresh_error is None:
             return
-        # Imported here, so that the panel opens without SciPy's optimisers.
-        from ....gibbs.learning.family import fit_family
-
         fit = fit_family(term.potential, target.centres, target.frequencies)
         gaps = term.potential.energy(target.centres) - fit.energy(target.centres)
         energies = fit.energy(responses) + target.frequencies @ gaps
