@@ -62,7 +62,7 @@ CALLS = {
 }
 # These measure a sample of a large image, so they are timed on one whatever they cost.
 SAMPLING = ("train_denoiser", "learn_prior", "independent_filters")
-LIMITED = ("texture_statistics", "synthesize_texture, 10")  # to 2048 x 2048
+LIMITED = ("sample_prior", "texture_statistics", "synthesize_texture, 10")  # to 2048 x 2048
 LONGEST = 0.3  # seconds at 512 x 512, for a call that is timed at 64 times the area too
 
 

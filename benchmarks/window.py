@@ -179,7 +179,19 @@ def bench_listing_speed():
     yield Figure("Listing the plugin", 1000 * in_new_process(listing), "ms", at_most=100)
 
 
-def many_jobs(count, warm_up):
+def allocated_bytes():
+    """What glibc has handed out and not had back: `hblkhd` and `uordblks` of mallinfo2(3)."""
+
+    class Info(ctypes.Structure):
+        _fields_ = [("fields", ctypes.c_size_t * 10)]
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Info
+    fields = mallinfo().fields
+    return fields[4] + fields[7]
+
+
+def many_jobs(batches):
     import psutil
 
     from napari_priors.ui import jobs
@@ -206,24 +218,23 @@ def many_jobs(count, warm_up):
         settle()
         gc.collect()
         process = psutil.Process()
-        resident = process.memory_info().rss
-        ctypes.CDLL(None).malloc_trim(0)
-        threads = threading.active_count(), process.num_threads()
-        return np.array([resident, process.memory_info().rss, *threads])
+        memory = process.memory_info().rss / 1e6, allocated_bytes() / 1e6
+        return [*memory, threading.active_count(), process.num_threads()]
 
-    before = use(warm_up)
-    return (use(count) - before).tolist()
+    return [[f"{sum(batches[: i + 1])}", *use(count)] for i, count in enumerate(batches)]
 
 
 def bench_many_jobs():
-    """200 jobs on 512 x 512 layers in one viewer, after 40 to warm up, from the panel and the
-    console in turn. A fifth are cancelled, a fifth lose their input layer, and all layers are
-    deleted. Keeping each job's input and result would cost 400 MB. glibc holds on to some freed
-    memory for reuse, so the bound is on what stays after `malloc_trim`. Qt starts and ends two
-    threads of its own as it draws.
+    """Jobs on 512 x 512 layers in one viewer, from the panel and the console in turn. A fifth are
+    cancelled, a fifth lose their input layer, and all layers are deleted. Keeping each job's input
+    and result would cost 2 MB a job. Resident memory includes what glibc keeps for reuse, up to
+    60 MB for each thread that runs at once. Growth is over the last 200 jobs. Linux only.
     """
-    resident, trimmed, ours, threads = in_new_process(many_jobs, 200, 40)
-    yield Figure("Growth in resident memory", resident / 1e6, "MB")
-    yield Figure("Growth in memory in use", trimmed / 1e6, "MB", at_most=20)
-    yield Figure("Growth in Python's threads", ours, at_most=0)
-    yield Figure("Growth in all threads", threads)
+    rows = in_new_process(many_jobs, [40, 100, 100, 100])
+    yield Table(
+        ["Jobs", "Resident (MB)", "Allocated (MB)", "Python's threads", "All threads"], rows
+    )
+    resident, allocated, threads, _ = np.subtract(rows[-1][1:], rows[-3][1:])
+    yield Figure("Growth in resident memory", resident, "MB", at_most=20)
+    yield Figure("Growth in allocated memory", allocated, "MB", at_most=20)
+    yield Figure("Growth in Python's threads", threads, at_most=0)
