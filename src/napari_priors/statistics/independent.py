@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from ..core.examples import Crop
 from ..core.monitor import Monitor
+from ..core.threads import serial_blas
 from ..core.types import Array
 from ..linear.filters import Filter
 from .marginal import moments_of
@@ -78,7 +79,8 @@ def independent_filters(
         slope = np.tanh(responses)
         return slope, 1 - np.square(slope).mean(-1)
 
-    with warnings.catch_warnings():
+    # FastICA alternates between NumPy's BLAS and SciPy's, whose idle threads would fight.
+    with warnings.catch_warnings(), serial_blas():
         # The most Gaussian directions never settle, and do not matter.
         warnings.simplefilter("ignore", ConvergenceWarning)
         start = rng.normal(size=(count, count)).astype(np.float32)
